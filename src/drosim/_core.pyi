@@ -1,0 +1,42 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from drosim.base.arrays import Floats, Ints
+
+IEEE_FLOAT_MODE: int
+
+def float_mode() -> int: ...
+def set_float_mode(mode: int, /) -> None: ...
+def instruction_sets() -> list[str]: ...
+
+class Engine:
+    def __init__(
+        self, network: object, instruction_set: str, threads: int, wide_sums: bool, team_work: int
+    ) -> None: ...
+    @property
+    def step(self) -> int: ...
+    def start(self, trial: int, /) -> None: ...
+    def advance(
+        self,
+        steps: int,
+        chance: NDArray[np.int64],
+        current: Floats,
+        kick_step: Ints,
+        kick_neuron: Ints,
+        silenced: NDArray[np.uint8],
+        trace: Floats,
+    ) -> tuple[Ints, Ints]: ...
+    def read(self, neurons: Ints, u: Floats, g: Floats, wake: Ints) -> None: ...
+    def in_flight(self) -> tuple[Ints, Ints]: ...
+    def restore(
+        self,
+        trial: int,
+        step: int,
+        neurons: Ints,
+        u: Floats,
+        g: Floats,
+        wake: Ints,
+        flight_step: Ints,
+        flight_neuron: Ints,
+        /,
+    ) -> None: ...

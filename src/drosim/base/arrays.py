@@ -1,0 +1,52 @@
+"""Names for NumPy array types, and bridges between NumPy and Arrow."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Ints = NDArray[np.int32]
+Longs = NDArray[np.int64]
+Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+
+def to_arrow(values: NDArray[Any]) -> "pa.Array":
+    """Like `pyarrow.array`, which imports pandas and so doubles the time of a short run."""
+    import pyarrow as pa
+
+    data = np.packbits(values, bitorder="little") if values.dtype == bool else values
+    buffer = pa.py_buffer(np.ascontiguousarray(data))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, buffer])
+
+
+def to_numpy(values: "pa.Array | pa.ChunkedArray") -> NDArray[Any]:
+    """A read-only view of numbers without nulls. Arrow's own method imports pandas too."""
+    import pyarrow as pa
+
+    if isinstance(values, pa.ChunkedArray):
+        values = values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
+    if pa.types.is_boolean(values.type):
+        return to_numpy(values.cast(pa.uint8())).view(bool)
+    dtype = np.dtype({"float": "float32"}.get(str(values.type), str(values.type)))
+    return np.frombuffer(
+        values.buffers()[1] or b"", dtype, len(values), values.offset * dtype.itemsize
+    )
+
+
+def little_endian(values: NDArray[Any]) -> memoryview:
+    """The array's bytes as files and digests have them."""
+    ordered = np.ascontiguousarray(values, values.dtype.newbyteorder("<"))
+    return ordered.reshape(-1).view(np.uint8).data
+
+
+def find_sorted(haystack: Longs, needles: Longs) -> tuple[Ints, Mask]:
+    """Where each needle is in an ascending array, and whether it is there at all."""
+    places = np.searchsorted(haystack, needles).astype(np.int32)
+    found = places < len(haystack)
+    found[found] = haystack[places[found]] == needles[found]
+    return places, found

@@ -1,0 +1,45 @@
+"""Checksums and JSON files."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+import xxhash
+
+from drosim.base.errors import DrosimError
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def checksum_of(path: Path) -> str:
+    """XXH3-128: it finds damage at the speed of memory, and is no defence against forgery."""
+    checksum = xxhash.xxh3_128()
+    with path.open("rb") as file:
+        while block := file.read(2**20):
+            checksum.update(block)
+    return checksum.hexdigest()
+
+
+def to_json(document: object) -> str:
+    return json.dumps(document, indent=1, allow_nan=False) + "\n"
+
+
+def read_versioned(path: Path, newest: int) -> dict[str, Any]:
+    """A JSON object with a `format` that we can read. Raises ValueError if it is no such object."""
+    try:
+        document = json.loads(path.read_bytes())
+    except RecursionError:
+        raise ValueError(f"{path.name} is nested too deeply") from None
+    version = document.get("format") if isinstance(document, dict) else None
+    if type(version) is not int or version < 1:
+        raise ValueError(f"{path.name} has no format version")
+    if version > newest:
+        raise DrosimError(
+            f"{path} has format {version}, and this drosim reads formats up to {newest}.\n"
+            "Upgrade drosim to open it."
+        )
+    return dict(document)

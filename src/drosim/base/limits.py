@@ -1,0 +1,30 @@
+"""The largest inputs that drosim takes. docs/reference/limits.md lists them for users."""
+
+from drosim.base.errors import InputError
+
+NEURONS = 2**24
+EDGES = 2**31 - 1
+ID = 2**63 - 1
+# In 256ths of a synapse, an edge must fit 32 bits.
+SYNAPSES_PER_EDGE = 8_000_000
+
+STEPS = 2_000_000_000
+PAUSE_STEPS = 1_000_000  # the delay and the refractory period
+TRIALS = 2**24
+SEED = 2**64 - 1
+THREADS = 1024
+# Millivolts, milliseconds and factors. Within this no float32 of the model can overflow, so no
+# NaN arises, whose bits would differ between machines.
+MAGNITUDE = 1e6
+TRACE_VALUES = 2**31 - 1  # traced neurons × steps of one trial
+
+SELECTOR_DEPTH = 50
+TABLE_VALUES = 2**28  # cells of a rate table read from a file
+EXPERIMENT_FILE_BYTES = 2**26
+UNPACKED_BYTES = 2**35  # of a gzipped table
+UNPACKED_ARCHIVE_BYTES = 2**30  # of a workbook or a zip file's member, read into memory whole
+
+
+def refuse_above(limit: int, count: int, what: str, place: str) -> None:
+    if count > limit:
+        raise InputError(f"{place}: {count:,} {what} is more than drosim's limit of {limit:,}.")

@@ -1,0 +1,71 @@
+"""The memory and cores that this process may use, container limits included.
+
+The build reads this file by its path, so it imports nothing from the package.
+"""
+
+import math
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+_ROOT = Path("/")
+# For cgroup v2, then v1: the limit, the use, and the statistic of reclaimable page cache.
+_MEMORY_FILES = (
+    ("memory.max", "memory.current", "inactive_file"),
+    ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
+)
+
+
+def free_memory(root: Path = _ROOT) -> int:
+    """Bytes that can be allocated without swapping or being killed."""
+    import psutil
+
+    free = int(psutil.virtual_memory().available)
+    for group in _control_groups(root, "memory"):
+        for limit_file, use_file, cache_key in _MEMORY_FILES:
+            if limit := _numbers(group / limit_file):
+                words = _words(group / "memory.stat")
+                cache = dict(zip(words[::2], words[1::2], strict=False)).get(cache_key, "0")
+                used = max(0, sum(_numbers(group / use_file)) - int(cache))
+                free = min(free, max(0, limit[0] - used))
+    return free
+
+
+def usable_cores(root: Path = _ROOT) -> int:
+    """Cores that the scheduler and any CPU quota allow."""
+    cores = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
+    for group in _control_groups(root, "cpu"):
+        quota = _numbers(group / "cpu.max") or (
+            _numbers(group / "cpu.cfs_quota_us") + _numbers(group / "cpu.cfs_period_us")
+        )
+        if len(quota) == 2 and quota[1]:
+            cores = min(cores, max(1, math.ceil(quota[0] / quota[1])))
+    return cores
+
+
+def _control_groups(root: Path, controller: str) -> Iterator[Path]:
+    """This process's control group and those above it, since each may set a limit."""
+    for line in _text(root / "proc/self/cgroup").splitlines():
+        _, controllers, path = line.split(":", 2)
+        if not controllers or controller in controllers.split(","):
+            mount = root / "sys/fs/cgroup" / (controller if controllers else "")
+            own = Path(path.lstrip("/"))
+            yield from (mount / group for group in (own, *own.parents))
+
+
+def _text(path: Path) -> str:
+    try:
+        return path.read_text()
+    except OSError:
+        return ""
+
+
+def _words(path: Path) -> list[str]:
+    return _text(path).split()
+
+
+def _numbers(path: Path) -> list[int]:
+    """The file's numbers, without "max" and "-1", which both mean no limit."""
+    return [int(word) for word in _words(path) if word.isdecimal()]

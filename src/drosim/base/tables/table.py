@@ -1,0 +1,117 @@
+"""A table with named columns, read in batches, whatever kind of file it came from."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from drosim.base.arrays import Longs
+from drosim.base.errors import InputError, shown
+
+BATCH_ROWS = 2**18
+
+# From a file's first rows: the index of the header (None without one) and of the first data row.
+# None if the wanted table is not there.
+Layout = tuple[int | None, int]
+FindLayout = Callable[[list[list[str]]], Layout | None]
+
+
+def plain_name(name: str) -> str:
+    """A column's name without letter case, spaces or punctuation."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def header_with(*alias_lists: Sequence[str]) -> FindLayout:
+    """The header is the first row that has a name from each list."""
+
+    def find(rows: list[list[str]]) -> Layout | None:
+        for index, row in enumerate(rows):
+            names = {plain_name(cell) for cell in row}
+            if all(names & {plain_name(alias) for alias in aliases} for aliases in alias_lists):
+                return index, index + 1
+        return None
+
+    return find
+
+
+@dataclass(frozen=True)
+class Column:
+    """Part of one column, with what a message needs to point at a cell."""
+
+    values: pa.Array
+    name: str
+    rows: Longs
+    source: str
+    decimal_comma: bool = False
+
+    def fault(self, index: int, problem: str) -> InputError:
+        value = self.values[int(index)].as_py()
+        cell = "an empty cell" if value is None else shown(value)
+        column = f", column {self.name}" if self.name else ""
+        return InputError(f"{self.source}, row {self.rows[index]}{column}: {cell} {problem}")
+
+
+@dataclass(frozen=True)
+class Table:
+    source: str
+    names: list[str]  # empty texts where there is no header
+    # Yields the chosen columns, and the number that a user would give each row.
+    read: Callable[[Sequence[int]], Iterator[tuple[list[pa.Array], Longs]]]
+    row_count: int | None = None
+    decimal_comma: bool = False
+
+    def find(self, aliases: Sequence[str]) -> int | None:
+        """The column with the first of these names that the table has."""
+        names = [plain_name(name) for name in self.names]
+        for alias in map(plain_name, aliases):
+            if names.count(alias) > 1:
+                name = self.names[names.index(alias)]
+                raise InputError(f"{self.source} has two columns named {name}. Remove one.")
+            if alias in names:
+                return names.index(alias)
+        return None
+
+    def require(self, aliases: Sequence[str]) -> int:
+        index = self.find(aliases)
+        if index is None:
+            others = f" (or {', '.join(aliases[1:])})" if aliases[1:] else ""
+            raise InputError(
+                f"{self.source} has no column {aliases[0]}{others}.\n"
+                f"Its columns are: {', '.join(self.names)}."
+            )
+        return index
+
+    def batches(self, columns: Sequence[int]) -> Iterator[list[Column]]:
+        """Text is trimmed, an empty cell is null, and rows empty in all `columns` are left out."""
+        for arrays, rows in self.read(columns):
+            arrays = [_tidy(array) for array in arrays]
+            if all(array.null_count for array in arrays):
+                filled = np.logical_or.reduce(
+                    [array.is_valid().to_numpy(zero_copy_only=False) for array in arrays]
+                )
+                arrays, rows = [array.filter(filled) for array in arrays], rows[filled]
+            if len(rows):
+                yield [
+                    Column(array, self.names[index], rows, self.source, self.decimal_comma)
+                    for array, index in zip(arrays, columns, strict=True)
+                ]
+
+
+def is_text(values: pa.Array) -> bool:
+    return bool(pa.types.is_string(values.type) or pa.types.is_large_string(values.type))
+
+
+def _tidy(values: pa.Array) -> pa.Array:
+    if pa.types.is_dictionary(values.type):
+        values = values.dictionary_decode()
+    if pa.types.is_string_view(values.type) or pa.types.is_null(values.type):
+        values = values.cast(pa.string())
+    if pa.types.is_floating(values.type):
+        return pc.if_else(pc.is_nan(values), None, values)
+    if not is_text(values):
+        return values
+    values = pc.utf8_trim(values.cast(pa.string()), " \t\r\n\xa0\u200b\ufeff")
+    return pc.if_else(pc.equal(values, ""), None, values)

@@ -1,0 +1,39 @@
+"""Times as users write them, and as steps."""
+
+import math
+import re
+from decimal import Decimal
+
+from drosim.base.errors import InputError, shown
+
+_MS_PER_UNIT = {"us": "0.001", "µs": "0.001", "μs": "0.001", "ms": "1", "s": "1000", "min": "60000"}
+_TIME = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?)\s*([^\d\s]+)\s*")
+_LONGEST_MS = 1e15
+
+
+def parse_time(value: object, place: str) -> float:
+    """Milliseconds of a text such as "250ms" or "1.5s". `place` ends with the value's name."""
+    match = _TIME.fullmatch(value) if isinstance(value, str) else None
+    if not match or match[2] not in _MS_PER_UNIT:
+        raise InputError(
+            f"{place} = {shown(value)} is not a time with a unit.\n"
+            'Write it like "250ms" or "1.5s"; the units are us, ms, s and min.'
+        )
+    # In decimal, so that "0.0011s" and "1.1ms" are the same float.
+    ms = float(Decimal(match[1]) * Decimal(_MS_PER_UNIT[match[2]]))
+    if not 0 <= ms <= _LONGEST_MS:
+        raise InputError(f"{place} = {shown(value)} must lie between 0 and {_LONGEST_MS:g} ms.")
+    return ms + 0.0
+
+
+def format_time(ms: float) -> str:
+    """The text that `parse_time` turns back into exactly `ms`."""
+    return f"{ms!r}".removesuffix(".0") + "ms"
+
+
+def to_steps(ms: float, dt: float) -> int:
+    return math.floor(ms / dt + 0.5 + 1e-6)
+
+
+def is_on_a_step(ms: float, dt: float) -> bool:
+    return math.isclose(ms / dt, to_steps(ms, dt), rel_tol=1e-14, abs_tol=1e-6)

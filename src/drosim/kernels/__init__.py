@@ -1,0 +1,1 @@
+"""The C++ sources of the hot loops, and the way to their compiled module."""

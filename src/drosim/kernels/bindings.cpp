@@ -1,0 +1,175 @@
+// drosim._core: the CPU engine, for backends/cpu.py. _core.pyi has the signatures.
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/string.h>
+
+#include "cpu/checks.hpp"
+#include "cpu/dispatch.hpp"
+#include "cpu/engine.hpp"
+#include "cpu/float_mode.hpp"
+
+namespace nb = nanobind;
+using namespace nb::literals;
+
+namespace drosim {
+namespace {
+
+template <class T, size_t dimensions = 1>
+using Array = nb::ndarray<T, nb::ndim<dimensions>, nb::c_contig, nb::device::cpu>;
+
+template <class T> Span<T> span(const Array<T>& array) { return {array.data(), array.size()}; }
+
+template <class T> ChannelTable<T> table(const Array<const T, 2>& array) {
+    return {array.data(), array.shape(0), array.shape(1)};
+}
+
+nb::object to_numpy(std::vector<int32_t>&& values) {
+    auto held = std::make_unique<std::vector<int32_t>>(std::move(values));
+    const nb::capsule owner(held.get(), [](void* vector) noexcept {
+        delete static_cast<std::vector<int32_t>*>(vector);
+    });
+    auto& vector = *held.release();
+    return nb::ndarray<nb::numpy, int32_t, nb::ndim<1>>(vector.data(), {vector.size()}, owner)
+        .cast();
+}
+
+nb::tuple to_numpy(SpikeList&& spikes) {
+    return nb::make_tuple(to_numpy(std::move(spikes.step)), to_numpy(std::move(spikes.neuron)));
+}
+
+const VectorLoops* loops_named(const std::string& name) {
+    for (const VectorLoops* loops : usable_loops()) {
+        if (name == loops->name) return loops;
+    }
+    throw std::invalid_argument("this processor cannot run the instruction set " + name);
+}
+
+class BoundEngine {
+  public:
+    BoundEngine(nb::handle network, const std::string& instruction_set, size_t threads,
+                bool wide_sums, size_t team_work) {
+        const nb::object wiring = network.attr("wiring"), constants = network.attr("constants");
+        const auto constant = [&](const char* name) {
+            return nb::cast<float>(nb::float_(constants.attr(name)));
+        };
+        network_.ids = borrow<int64_t>(network, "ids");
+        network_.row_start = borrow<int64_t>(wiring, "row_start");
+        network_.targets = borrow<int32_t>(wiring, "targets");
+        network_.weights = borrow<int32_t>(wiring, "weights");
+        network_.sign = borrow<int8_t>(wiring, "sign");
+        network_.unit = nb::cast<float>(wiring.attr("unit"));
+        network_.w = borrow<float>(network, "w");
+        network_.constants = {constant("a"),     constant("b"),       constant("c"),
+                              constant("theta"), constant("u_reset"), constant("kick")};
+        network_.delay = nb::cast<int32_t>(network.attr("delay"));
+        network_.refractory = nb::cast<int32_t>(network.attr("refractory"));
+        network_.seed = nb::cast<uint64_t>(network.attr("seed"));
+        network_.driven = borrow<int32_t>(network, "driven");
+        network_.drive_channel = borrow<int32_t>(network, "drive_channel");
+        network_.injected = borrow<int32_t>(network, "injected");
+        network_.current_channel = borrow<int32_t>(network, "current_channel");
+        network_.traced = borrow<int32_t>(network, "traced");
+        check(network_);
+        require(threads >= 1 && threads <= 1024, "threads out of range");
+        engine_ =
+            Engine::create(network_, {loops_named(instruction_set), threads, wide_sums, team_work});
+    }
+
+    int32_t step() const { return engine_->step(); }
+
+    void start(uint32_t trial) { engine_->start(trial, 0, {}); }
+
+    nb::tuple advance(int32_t steps, Array<const int64_t, 2> chance, Array<const float, 2> current,
+                      Array<const int32_t> kick_step, Array<const int32_t> kick_neuron,
+                      Array<const uint8_t> silenced, Array<float, 2> trace) {
+        const Stimulus stimulus = {step(),
+                                   steps,
+                                   table(chance),
+                                   table(current),
+                                   {span(kick_step), span(kick_neuron)},
+                                   span(silenced)};
+        check(stimulus, network_);
+        require(trace.shape(0) == static_cast<size_t>(steps) &&
+                    trace.shape(1) == network_.traced.size,
+                "the trace has the wrong shape");
+        SpikeList spikes;
+        {
+            const nb::gil_scoped_release unlocked;
+            spikes = engine_->advance(stimulus, trace.data());
+        }
+        return to_numpy(std::move(spikes));
+    }
+
+    void read(Array<const int32_t> neurons, Array<float> u, Array<float> g,
+              Array<int32_t> wake) const {
+        check_states(span(neurons), u.size(), g.size(), wake.size());
+        for (size_t i = 0; i < neurons.size(); ++i) {
+            const Neuron<float, int32_t> state = engine_->state_of(neurons(i));
+            u(i) = state.u;
+            g(i) = state.g;
+            wake(i) = state.wake;
+        }
+    }
+
+    nb::tuple in_flight() const { return to_numpy(engine_->in_flight()); }
+
+    void restore(uint32_t trial, int32_t step, Array<const int32_t> neurons, Array<const float> u,
+                 Array<const float> g, Array<const int32_t> wake, Array<const int32_t> flight_step,
+                 Array<const int32_t> flight_neuron) {
+        const SpikeView in_flight = {span(flight_step), span(flight_neuron)};
+        require(step >= 0 && step <= max_steps, "step out of range");
+        check(in_flight, std::max(0, step - network_.delay), step, network_);
+        check_states(span(neurons), u.size(), g.size(), wake.size());
+        engine_->start(trial, step, in_flight);
+        for (size_t i = 0; i < neurons.size(); ++i) {
+            engine_->set_state(neurons(i), {u(i), g(i), wake(i)});
+        }
+    }
+
+  private:
+    // Never converts: a silent copy of a mapped edge list would cost hundreds of megabytes.
+    template <class T> Span<const T> borrow(nb::handle owner, const char* name) {
+        const nb::object array = owner.attr(name);
+        borrowed_.append(array);
+        return span(nb::cast<Array<const T>>(array, false));
+    }
+
+    void check_states(Span<const int32_t> neurons, size_t u, size_t g, size_t wake) const {
+        require(all_within(neurons, 0, network_.size()) && u == neurons.size && g == u && wake == u,
+                "states do not match their neurons");
+    }
+
+    nb::list borrowed_;
+    Network network_ = {};
+    std::unique_ptr<Engine> engine_;
+};
+
+}  // namespace
+}  // namespace drosim
+
+NB_MODULE(_core, module) {
+    using namespace drosim;
+    // A trial on a daemon thread may outlive the interpreter, and that is no leak.
+    nb::set_leak_warnings(false);
+
+    module.attr("IEEE_FLOAT_MODE") = ieee_float_mode;
+    module.def("float_mode", float_mode);
+    module.def("set_float_mode", set_float_mode);
+    module.def("instruction_sets", [] {
+        nb::list names;
+        for (const VectorLoops* loops : usable_loops()) names.append(loops->name);
+        return names;
+    });
+
+    nb::class_<BoundEngine>(module, "Engine")
+        .def(nb::init<nb::handle, const std::string&, size_t, bool, size_t>(), "network"_a,
+             "instruction_set"_a, "threads"_a, "wide_sums"_a, "team_work"_a)
+        .def_prop_ro("step", &BoundEngine::step)
+        .def("start", &BoundEngine::start)
+        .def("advance", &BoundEngine::advance, "steps"_a, "chance"_a, "current"_a, "kick_step"_a,
+             "kick_neuron"_a, "silenced"_a, "trace"_a.noconvert())
+        .def("read", &BoundEngine::read, "neurons"_a, "u"_a.noconvert(), "g"_a.noconvert(),
+             "wake"_a.noconvert())
+        .def("in_flight", &BoundEngine::in_flight)
+        .def("restore", &BoundEngine::restore);
+}

@@ -1,0 +1,13 @@
+// Which of the compiled instruction sets this processor can run.
+#pragma once
+
+#include <vector>
+
+#include "vector_loops.hpp"
+
+namespace drosim {
+
+// Fastest first. Never empty.
+std::vector<const VectorLoops*> usable_loops();
+
+}  // namespace drosim

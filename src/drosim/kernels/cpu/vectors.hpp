@@ -1,0 +1,105 @@
+// Vector types of DROSIM_VECTOR_BYTES bytes, and the few operations that need an intrinsic.
+// For vector_loops.cpp only, which is compiled once per instruction set.
+#pragma once
+
+#include <cstdint>
+
+#if defined(__SSE2__)
+#include <immintrin.h>
+#endif
+
+#include "../common/philox.hpp"
+
+namespace drosim {
+namespace {
+
+constexpr int lanes = DROSIM_VECTOR_BYTES / 4;
+
+typedef float Floats __attribute__((vector_size(DROSIM_VECTOR_BYTES)));
+typedef int32_t Ints __attribute__((vector_size(DROSIM_VECTOR_BYTES)));
+typedef uint32_t Words __attribute__((vector_size(DROSIM_VECTOR_BYTES)));
+typedef uint64_t WordPairs __attribute__((vector_size(DROSIM_VECTOR_BYTES)));
+typedef int16_t Shorts __attribute__((vector_size(DROSIM_VECTOR_BYTES / 2)));
+
+#if DROSIM_VECTOR_BYTES == 64 && defined(__AVX512F__)
+#define DROSIM_X86_BITS 512
+#elif DROSIM_VECTOR_BYTES == 32 && defined(__AVX2__)
+#define DROSIM_X86_BITS 256
+#elif DROSIM_VECTOR_BYTES == 16 && defined(__SSE2__)
+#define DROSIM_X86_BITS 128
+#else
+#define DROSIM_X86_BITS 0
+#endif
+
+template <class Vector> DROSIM_INLINE Vector load(const void* from) {
+    Vector value;
+    __builtin_memcpy(&value, from, sizeof value);
+    return value;
+}
+
+template <class Vector> DROSIM_INLINE void store(void* to, Vector value) {
+    __builtin_memcpy(to, &value, sizeof value);
+}
+
+DROSIM_INLINE Ints load_widened(const int16_t* from) {
+#if DROSIM_X86_BITS == 512
+    return (Ints)_mm512_maskz_cvtepi16_epi32(0xffff, load<__m256i>(from));
+#elif DROSIM_X86_BITS == 256
+    return (Ints)_mm256_cvtepi16_epi32(load<__m128i>(from));
+#elif DROSIM_X86_BITS == 128
+    const __m128i shorts = _mm_loadl_epi64(reinterpret_cast<const __m128i*>(from));
+    return (Ints)_mm_unpacklo_epi16(shorts, shorts) >> 16;
+#else
+    return __builtin_convertvector(load<Shorts>(from), Ints);
+#endif
+}
+
+// Bit i is set where lane i of a comparison's result is true.
+DROSIM_INLINE uint32_t true_lanes(Ints mask) {
+#if DROSIM_X86_BITS == 512
+    return _mm512_test_epi32_mask((__m512i)mask, (__m512i)mask);
+#elif DROSIM_X86_BITS == 256
+    return _mm256_movemask_ps((__m256)mask);
+#elif DROSIM_X86_BITS == 128
+    return _mm_movemask_ps((__m128)mask);
+#else
+    uint32_t bits = 0;
+    for (int lane = 0; lane < lanes; ++lane) bits |= mask[lane] & (1u << lane);
+    return bits;
+#endif
+}
+
+DROSIM_INLINE Floats larger(Floats x, Floats y) {
+#if DROSIM_X86_BITS == 256
+    return _mm256_max_ps(x, y);
+#elif DROSIM_X86_BITS == 128
+    return _mm_max_ps(x, y);
+#else
+    return x > y ? x : y;
+#endif
+}
+
+// The 64-bit products of each pair's low word.
+DROSIM_INLINE WordPairs multiply_low_words(WordPairs pairs, uint32_t factor) {
+#if DROSIM_X86_BITS == 512
+    return (WordPairs)_mm512_maskz_mul_epu32(0xff, (__m512i)pairs, _mm512_set1_epi64(factor));
+#elif DROSIM_X86_BITS == 256
+    return (WordPairs)_mm256_mul_epu32((__m256i)pairs, _mm256_set1_epi64x(factor));
+#elif DROSIM_X86_BITS == 128
+    return (WordPairs)_mm_mul_epu32((__m128i)pairs, _mm_set1_epi64x(factor));
+#else
+    return (pairs & 0xffffffffu) * factor;
+#endif
+}
+
+struct MultiplyWide {
+    WideProduct<Words> operator()(Words words, uint32_t factor) const {
+        constexpr uint64_t low = 0xffffffffu;
+        const WordPairs even = multiply_low_words((WordPairs)words, factor);
+        const WordPairs odd = multiply_low_words((WordPairs)words >> 32, factor);
+        return {(Words)((even >> 32) | (odd & ~low)), (Words)((even & low) | (odd << 32))};
+    }
+};
+
+}  // namespace
+}  // namespace drosim

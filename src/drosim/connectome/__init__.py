@@ -1,0 +1,1 @@
+"""Who is wired to whom: the graph, its store and selectors."""

@@ -1,0 +1,50 @@
+"""The table of what is known about each neuron: a row per neuron, in ascending order of ID."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from drosim.base.arrays import Ints, Longs, to_arrow, to_numpy
+from drosim.base.errors import InputError, shown, suggest
+
+LABEL_COLUMNS = ("type", "instance", "superclass", "class", "subclass", "side", "transmitter")
+STANDARD_COLUMNS = ("id", *LABEL_COLUMNS, "sign")
+
+
+def annotate(ids: Longs, sign: NDArray[np.int8], columns: Mapping[str, pa.Array]) -> pa.Table:
+    """The standard columns, empty where `columns` lacks them, and then its others."""
+    labels = {
+        name: columns.get(name, pa.nulls(len(ids))).cast(pa.string()) for name in LABEL_COLUMNS
+    }
+    others = {name: values for name, values in columns.items() if name not in STANDARD_COLUMNS}
+    return pa.table({"id": to_arrow(ids), **labels, "sign": to_arrow(sign), **others})
+
+
+def coded(values: pa.Array | pa.ChunkedArray) -> tuple[Ints, list[str]]:
+    """Each row's index into the distinct values as text. An empty row has the index after them."""
+    if isinstance(values, pa.ChunkedArray):
+        values = values.combine_chunks()
+    encoded = values.dictionary_encode()
+    labels = encoded.dictionary.to_pylist()
+    if not pa.types.is_string(values.type):
+        labels = [str(label).removesuffix(".0") for label in labels]
+    empty = to_arrow(np.array([len(labels)], np.int32))[0]
+    return to_numpy(encoded.indices.fill_null(empty)), labels
+
+
+def column_named(annotations: pa.Table, name: str) -> str:
+    """The column that a user means by `name`, in any letter case."""
+    names: list[str] = annotations.column_names
+    matches = [name] if name in names else [n for n in names if n.casefold() == name.casefold()]
+    if not matches:
+        raise InputError(
+            f"there is no column {shown(name)}.{suggest(name, names)}\n"
+            f"The columns are: {', '.join(names)}."
+        )
+    if pa.types.is_nested(annotations[matches[0]].type):
+        raise InputError(
+            f"the column {matches[0]} holds lists, so it cannot be matched or grouped."
+        )
+    return matches[0]

@@ -1,0 +1,32 @@
+"""What drosim knows about a published connectome before it has the files."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from drosim.connectome.connectome import Origin
+from drosim.connectome.graph import Graph
+
+Parts = tuple[Graph, pa.Table, Origin]
+
+
+@dataclass(frozen=True)
+class ReleaseFile:
+    url: str
+    sha256: str
+    size: int | None
+    pattern: str  # matches this file in any release of the same layout
+
+    @property
+    def name(self) -> str:
+        return self.url.rpartition("/")[2]
+
+
+@dataclass(frozen=True)
+class Release:
+    name: str
+    title: str
+    files: tuple[ReleaseFile, ...]
+    totals: Mapping[str, int]  # published counts of neurons, edges and synapses
+    read: Callable[..., Parts]  # takes a path for each of `files`

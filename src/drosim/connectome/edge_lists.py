@@ -1,0 +1,102 @@
+"""Reads the columns that tables of edges and of neurons have in common."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from drosim.base import limits
+from drosim.base.arrays import Ints, Longs, find_sorted
+from drosim.base.errors import InputError
+from drosim.base.progress import progress_bar
+from drosim.base.tables.reader import open_table
+from drosim.base.tables.table import Column, Table, header_with
+from drosim.base.tables.values import to_ids, to_numbers
+from drosim.connectome.graph import EdgeCollector
+
+
+@contextlib.contextmanager
+def open_columns(path: Path, *names: str) -> Iterator[tuple[Table, list[int]]]:
+    """A table that must have these columns, and their positions."""
+    header = header_with(*([name] for name in names))
+    with open_table(path, header, f"header with the columns {', '.join(names)}") as table:
+        yield table, [table.require([name]) for name in names]
+
+
+def to_synapses(column: Column, *, signed: bool = False) -> Ints:
+    counts = to_numbers(column)
+    for wrong, problem in (
+        (
+            counts != np.rint(counts),
+            "is not a whole number of synapses. Round or scale the counts.",
+        ),
+        (
+            np.abs(counts) > limits.SYNAPSES_PER_EDGE,
+            f"is more than drosim's limit of {limits.SYNAPSES_PER_EDGE:,} synapses on one edge.",
+        ),
+        ((counts < 0) & (not signed), "is a negative count of synapses."),
+    ):
+        if wrong.any():
+            raise column.fault(int(wrong.argmax()), problem)
+    return counts.astype(np.int32)
+
+
+def edge_batches(
+    table: Table, columns: Sequence[int], *, signed: bool = False
+) -> Iterator[tuple[Longs, Longs, Ints]]:
+    """Presynaptic IDs, postsynaptic IDs and synapse counts, from those three columns."""
+    with progress_bar("Reading edges", table.row_count, " rows") as advance:
+        for pre, post, weight in table.batches(columns):
+            yield to_ids(pre), to_ids(post), to_synapses(weight, signed=signed)
+            advance(len(pre.rows))
+
+
+def collect_known_edges(
+    table: Table, columns: Sequence[int], ids: Longs
+) -> tuple[EdgeCollector, int]:
+    """The edges between `ids`, and the count of rows that touch anything else."""
+    import pandas as pd
+
+    index = pd.Index(ids)
+    collector = EdgeCollector(ids, table.source)
+    dropped = 0
+    for pre_ids, post_ids, synapses in edge_batches(table, columns):
+        pre, post = index.get_indexer(pd.Index(pre_ids)), index.get_indexer(pd.Index(post_ids))
+        known = (pre >= 0) & (post >= 0)
+        dropped += len(known) - int(known.sum())
+        collector.add(pre[known], post[known], synapses[known])
+    return collector, dropped
+
+
+def read_by_id(
+    table: Table, id_column: int, columns: Sequence[int]
+) -> tuple[Longs, dict[str, pa.Array]]:
+    """The table's ascending IDs, which may not repeat, and its `columns` in that order."""
+    id_parts, row_parts = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+    parts: list[list[pa.Array]] = [[] for _ in columns]
+    for id_batch, *others in table.batches([id_column, *columns]):
+        id_parts.append(to_ids(id_batch))
+        row_parts.append(id_batch.rows)
+        limits.refuse_above(limits.NEURONS, sum(map(len, id_parts)), "rows", table.source)
+        for part, column in zip(parts, others, strict=True):
+            part.append(column.values)
+    ids = np.concatenate(id_parts)
+    order = np.argsort(ids, kind="stable")
+    ids, rows = ids[order], np.concatenate(row_parts)[order]
+    for repeat in np.flatnonzero(ids[1:] == ids[:-1])[:1]:
+        raise InputError(
+            f"{table.source}, rows {rows[repeat]} and {rows[repeat + 1]}: "
+            f"the ID {ids[repeat]} is listed twice. Keep one row for each neuron."
+        )
+    return ids, {
+        table.names[index]: pa.concat_arrays(part or [pa.array([], pa.string())]).take(order)
+        for index, part in zip(columns, parts, strict=True)
+    }
+
+
+def aligned(values: pa.Array, their_ids: Longs, ids: Longs) -> pa.Array:
+    """`values`, which follow the ascending `their_ids`, for each of `ids`, or null."""
+    places, found = find_sorted(their_ids, ids)
+    return values.take(pa.array(places, mask=~found))

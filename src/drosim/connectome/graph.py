@@ -1,0 +1,86 @@
+"""The wiring of a connectome as compressed sparse rows, and how it is built from edge lists."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from drosim.base import limits
+from drosim.base.arrays import Ints, Longs
+from drosim.base.errors import InputError
+
+
+@dataclass(frozen=True)
+class Graph:
+    """Neuron j's edges are `row_start[j]:row_start[j + 1]`, in ascending order of target."""
+
+    ids: Longs  # ascending
+    sign: NDArray[np.int8]
+    row_start: Longs
+    targets: Ints
+    synapses: Ints
+
+    def input_synapses(self) -> Longs:
+        total = np.zeros(len(self.ids))
+        block = 2**22
+        for first in range(0, len(self.targets), block):
+            part = slice(first, first + block)
+            total += np.bincount(self.targets[part], self.synapses[part], len(self.ids))
+        return total.astype(np.int64)
+
+
+class EdgeCollector:
+    """Gathers batches of edges between neuron indices, at 12 bytes an edge."""
+
+    def __init__(self, ids: Longs, source: str) -> None:
+        limits.refuse_above(limits.NEURONS, len(ids), "neurons", source)
+        self._repeats = self._empty = 0
+        self._ids = ids
+        self._source = source
+        self._count = 0
+        self._pairs = [np.empty(0, np.int64)]
+        self._synapses = [np.empty(0, np.int32)]
+
+    def add(self, pre: NDArray[np.integer], post: NDArray[np.integer], synapses: Ints) -> None:
+        if not (filled := synapses != 0).all():
+            self._empty += len(filled) - int(filled.sum())
+            pre, post, synapses = pre[filled], post[filled], synapses[filled]
+        self._count += len(pre)
+        limits.refuse_above(limits.EDGES, self._count, "edges", self._source)
+        self._pairs.append(pre.astype(np.int64) << 32 | post)
+        self._synapses.append(synapses)
+
+    def build(self, sign: NDArray[np.int8]) -> Graph:
+        """Sort the edges and sum repeated pairs. This uses the collector up."""
+        pairs, self._pairs = np.concatenate(self._pairs), []
+        synapses, self._synapses = np.concatenate(self._synapses), []
+        synapses = synapses[np.argsort(pairs)]
+        pairs.sort()
+        is_first = np.ones(len(pairs), bool)
+        np.not_equal(pairs[1:], pairs[:-1], out=is_first[1:])
+        self._repeats = len(pairs) - int(is_first.sum())
+        if self._repeats:
+            pairs = pairs[is_first]
+            sums = np.add.reduceat(synapses, np.flatnonzero(is_first), dtype=np.int64)
+            self._check_heaviest(pairs, sums)
+            synapses = sums.astype(np.int32)
+        row_start = np.searchsorted(pairs, np.arange(len(self._ids) + 1, dtype=np.int64) << 32)
+        return Graph(self._ids, sign, row_start.astype(np.int64), pairs.astype(np.int32), synapses)
+
+    def notes(self, dropped: int, reason: str) -> tuple[str, ...]:
+        """What was merged by `build`, and why the caller has dropped rows."""
+        counts = {
+            f"Dropped {dropped:,} edge rows that {reason}.": dropped,
+            f"Dropped {self._empty:,} edge rows that have no synapses.": self._empty,
+            f"Summed {self._repeats:,} edge rows that repeat a pair.": self._repeats,
+        }
+        return tuple(note for note, count in counts.items() if count)
+
+    def _check_heaviest(self, pairs: Longs, sums: Longs) -> None:
+        heaviest = int(sums.argmax())
+        if sums[heaviest] > limits.SYNAPSES_PER_EDGE:
+            pre, post = self._ids[list(divmod(int(pairs[heaviest]), 2**32))]
+            raise InputError(
+                f"{self._source}: the rows from {pre} to {post} add up to {sums[heaviest]:,} "
+                f"synapses, more than drosim's limit of {limits.SYNAPSES_PER_EDGE:,} on one edge."
+            )

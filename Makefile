@@ -1,0 +1,61 @@
+# `make demo` and `make test` need only Python 3.11 or later and a C++ compiler.
+
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+PEERS := .venv-peers
+KERNEL_SOURCES := $(shell find src/drosim/kernels -name '*.cpp' -o -name '*.hpp')
+
+# Older pips apply the first to the build's own tools too, and newer ones only the second.
+INSTALL := PIP_CONSTRAINT=constraints.txt PIP_BUILD_CONSTRAINT=constraints.txt \
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: demo test test-all lint format benchmark clean
+.NOTPARALLEL:
+
+demo: $(VENV)/built
+	$(BIN)/drosim demo
+
+test: $(VENV)/built $(VENV)/tools
+	$(BIN)/pytest -m "not slow"
+
+# The slow checks: sanitizers, Brian2, packaging and the full-size imports.
+test-all: $(VENV)/built $(VENV)/tools $(PEERS)/installed
+	$(BIN)/pytest -m slow
+
+lint: $(VENV)/built $(VENV)/tools
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/clang-format --dry-run --Werror $(KERNEL_SOURCES)
+	$(BIN)/mypy
+
+format: $(VENV)/tools
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+	$(BIN)/clang-format -i $(KERNEL_SOURCES)
+
+benchmark: $(VENV)/built $(PEERS)/installed
+	$(BIN)/python benchmarks/compare.py
+
+clean:
+	rm -rf $(VENV) $(PEERS) build dist
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("drosim needs Python 3.11 or later; name one with PYTHON=...")'
+	$(PYTHON) -m venv $(VENV) || { rm -rf $(VENV); exit 1; }
+
+$(VENV)/built: pyproject.toml constraints.txt CMakeLists.txt scripts/build_backend.py $(KERNEL_SOURCES) | $(BIN)/python
+	@echo "Installing drosim and compiling its kernel; this takes about a minute."
+	@$(INSTALL) --editable .
+	@touch $@
+
+# The dev extra is read out, because asking pip for it would compile the kernel again.
+$(VENV)/tools: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing the development tools."
+	@$(INSTALL) $$($(BIN)/python -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"]["dev"])')
+	@touch $@
+
+$(PEERS)/installed: benchmarks/peers-requirements.txt
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/python -m pip install --quiet --disable-pip-version-check -r $<
+	@touch $@

@@ -1,0 +1,1 @@
+"""Plan in, spikes out. A back end sees arrays and whole steps, and nothing else."""

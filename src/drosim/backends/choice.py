@@ -1,0 +1,90 @@
+"""Picks a back end, and shares the machine's cores between trials."""
+
+import functools
+import numbers
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from drosim.backends.protocol import Backend
+from drosim.backends.reference import ReferenceBackend
+from drosim.base import limits
+from drosim.base.errors import InputError, shown, suggest
+from drosim.base.machine import free_memory, usable_cores
+from drosim.kernels.native import why_unavailable
+from drosim.plan.network import Network
+
+BACKENDS = ("reference", "cpu", "cuda")
+INSTRUCTION_SET_SETTING = "DROSIM_INSTRUCTION_SET"
+# Past this, each thread's part of a row is too short to be worth its fetch.
+_THREADS_PER_TRIAL = 16
+
+
+@dataclass(frozen=True)
+class Choice:
+    name: str
+    create: Callable[[], Backend]
+    concurrent_trials: int = 1
+    threads_per_trial: int = 1
+    instruction_set: str | None = None
+    warnings: tuple[str, ...] = ()
+
+
+def obstacle(name: str) -> str | None:
+    """Why this back end cannot run here, and what to do; None if it can."""
+    if name == "cuda":
+        return "This version of drosim has no CUDA back end. Use cpu, which gives the same bytes."
+    return why_unavailable() if name == "cpu" else None
+
+
+def instruction_set() -> str:
+    from drosim import _core
+
+    usable = _core.instruction_sets()
+    wanted = os.environ.get(INSTRUCTION_SET_SETTING) or usable[0]
+    if wanted not in usable:
+        raise InputError(
+            f"{INSTRUCTION_SET_SETTING} is {shown(wanted)}, but this processor has only "
+            f"{', '.join(usable)}. Unset it, or name one of those."
+        )
+    return wanted
+
+
+def choose(name: str, threads: int | None, network: Network, trials: int) -> Choice:
+    cores = _cores_to_use(threads)
+    if name not in ("auto", *BACKENDS):
+        raise InputError(
+            f"backend = {shown(name)} is not one of auto, {', '.join(BACKENDS)}."
+            f"{suggest(str(name), BACKENDS)}"
+        )
+    reference = functools.partial(ReferenceBackend, network)
+    if name == "auto" and (why := obstacle("cpu")):
+        warning = f"Running on the reference back end: the same result, many times slower. {why}"
+        return Choice("reference", reference, warnings=(warning,))
+    if why := obstacle(name):
+        raise InputError(f"The {name} back end cannot be used. {why}")
+    if name == "reference":
+        return Choice(name, reference)
+
+    from drosim.backends.cpu import CpuBackend, CpuSettings
+
+    # Whole trials never wait for each other, so they use cores better than shares of one do.
+    concurrent = min(cores, trials)
+    if concurrent > 1:
+        worst_case_bytes = 8 * len(network.wiring.targets) + 200 * network.size + 1
+        concurrent = max(1, min(concurrent, free_memory() // worst_case_bytes))
+    settings = CpuSettings(instruction_set(), min(cores // concurrent, _THREADS_PER_TRIAL))
+    create = functools.partial(CpuBackend, network, settings)
+    return Choice("cpu", create, concurrent, settings.threads, settings.instruction_set)
+
+
+def _cores_to_use(threads: int | None) -> int:
+    """More threads than cores would only take turns."""
+    if threads is None:
+        return usable_cores()
+    whole = isinstance(threads, numbers.Integral) and not isinstance(threads, bool)
+    if not whole or not 1 <= threads <= limits.THREADS:
+        raise InputError(
+            f"threads = {shown(threads)} must be a whole number from 1 to {limits.THREADS:,}."
+        )
+    return min(int(threads), usable_cores())

@@ -1,0 +1,1 @@
+"""The `drosim` command. Only this package prints or exits."""

@@ -1,0 +1,124 @@
+"""The commands and their flags. This imports nothing heavy, so --help is immediate."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from drosim.base.version import VERSION
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        # An abbreviation that works today would break when a later flag shares its start.
+        super().__init__(allow_abbrev=False, **options)
+        self.add_argument(
+            "-v",
+            "--verbose",
+            action="store_true",
+            default=argparse.SUPPRESS,
+            help="show drosim's log",
+        )
+
+
+def build_parser() -> argparse.ArgumentParser:
+    """Each command sets `handler` to "module:function" within this package."""
+    parser = _Parser(prog="drosim", description="Simulate the fruit fly's nervous system, exactly.")
+    parser.add_argument("--version", action="version", version=f"drosim {VERSION}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    demo = _command(commands, "demo", "run:demo", "run one trial on a synthetic network, offline")
+    _add_out(demo)
+    _add_data(commands)
+
+    find = _command(commands, "find", "find:find", "list the neurons that a selector matches")
+    find.add_argument("selector", help="such as 'MN9 or type:DNp0*'")
+    _add_connectome(find)
+    find.add_argument("--columns", metavar="A,B", help="the annotation columns to show")
+    find.add_argument("--limit", type=int, metavar="N", help="rows to show (50 on a terminal)")
+
+    _add_run(commands)
+
+    verify = _command(commands, "verify", "verify:verify", "run again and compare every bit")
+    verify.add_argument(
+        "target",
+        nargs="?",
+        help="a result folder to repeat, or an experiment file or preset to check against the "
+        "reference (default: the five sensory trials)",
+    )
+    _add_connectome(verify)
+    _add_engine(verify, None)
+
+    _command(commands, "doctor", "doctor:doctor", "show what works on this machine")
+    return parser
+
+
+def _command(commands: Any, name: str, handler: str, summary: str) -> argparse.ArgumentParser:
+    parser: argparse.ArgumentParser = commands.add_parser(name, help=summary, description=summary)
+    parser.set_defaults(handler=handler)
+    parser.add_argument("--json", action="store_true", help="print one JSON document")
+    return parser
+
+
+def _add_connectome(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-c", "--connectome", metavar="NAME", help="default: malecns")
+
+
+def _add_out(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--out", type=Path, metavar="DIR", help="a new folder for the result")
+    parser.add_argument("--force", action="store_true", help="replace an earlier result in DIR")
+
+
+def _add_engine(parser: argparse.ArgumentParser, default_backend: str | None) -> None:
+    parser.add_argument(
+        "--backend", choices=("auto", "reference", "cpu", "cuda"), default=default_backend
+    )
+    parser.add_argument("--threads", type=int, metavar="N", help="default: every core")
+
+
+def _add_run(commands: Any) -> None:
+    run = _command(commands, "run", "run:run", "simulate an experiment")
+    run.add_argument("experiment", nargs="?", help="a TOML file, or a preset such as sugar-100hz")
+    _add_connectome(run)
+    _add_out(run)
+    run.add_argument(
+        "--drive",
+        action="append",
+        metavar="SELECTOR@HZ",
+        help="such as 'sugar@100'; may be repeated",
+    )
+    run.add_argument(
+        "--silence", action="append", metavar="SELECTOR", help="cut their output; may be repeated"
+    )
+    run.add_argument("--duration", metavar="TIME", help="such as 1s or 250ms (default: 1s)")
+    run.add_argument("--trials", type=int, metavar="N", help="default: 1")
+    run.add_argument("--seed", type=int, metavar="N", help="default: 0")
+    run.add_argument("--state", action="store_true", default=None, help="keep final v and g")
+    _add_engine(run, "auto")
+
+
+def _add_data(commands: Any) -> None:
+    data = commands.add_parser("data", help="manage the store of connectomes")
+    actions = data.add_subparsers(title="actions", metavar="ACTION", required=True)
+    _command(actions, "list", "data:list_all", "show known and stored connectomes")
+    info = _command(actions, "info", "data:info", "check one and describe it")
+    remove = _command(actions, "remove", "data:remove", "delete one from the store")
+    get = _command(actions, "get", "data:get", "check and import a published dataset")
+    get.add_argument(
+        "--from", dest="folder", type=Path, metavar="DIR", help="the folder with its files"
+    )
+    own = _command(
+        actions, "import", "data:import_files", "import other files under a name of yours"
+    )
+    own.add_argument(
+        "--release",
+        type=Path,
+        metavar="DIR",
+        required=True,
+        help="files laid out like a known release",
+    )
+    for parser in (info, remove, get, own):
+        parser.add_argument("name")
+    for parser in (get, own):
+        parser.add_argument(
+            "--force", action="store_true", help="replace a connectome of this name"
+        )

@@ -1,0 +1,100 @@
+"""`drosim data`."""
+
+from argparse import Namespace
+from typing import Any
+
+from drosim.base.errors import DrosimError
+from drosim.cli.output import say, say_json, say_table, size_text
+from drosim.connectome import store
+from drosim.connectome.connectome import SYNTHETIC_NOTE, Connectome
+from drosim.connectome.datasets import catalogue, standin
+from drosim.connectome.loading import load
+
+
+def list_all(arguments: Namespace) -> None:
+    entries = [_entry(name) for name in dict.fromkeys([*catalogue.TITLES, *store.names()])]
+    if arguments.json:
+        say_json({"store": str(store.home()), "connectomes": entries})
+        return
+    columns = ("name", "status", "neurons", "edges", "description")
+    say_table(columns, ([entry[column] for column in columns] for entry in entries))
+    say(f"\nThe store is {store.home()}. Add to it with `drosim data get NAME`.")
+
+
+def info(arguments: Namespace) -> None:
+    _describe(load(arguments.name), arguments.json)
+
+
+def remove(arguments: Namespace) -> None:
+    store.remove(arguments.name)
+    if arguments.json:
+        say_json({"removed": arguments.name})
+    else:
+        say(f"Removed {arguments.name}.")
+
+
+def get(arguments: Namespace) -> None:
+    fly = catalogue.get(arguments.name, arguments.folder, force=arguments.force)
+    _describe(fly, arguments.json)
+
+
+def import_files(arguments: Namespace) -> None:
+    fly = catalogue.import_release(arguments.name, arguments.release, force=arguments.force)
+    _describe(fly, arguments.json)
+
+
+def _entry(name: str) -> dict[str, Any]:
+    entry = {
+        "name": name,
+        "status": "made on first use" if name == standin.NAME else "not stored",
+        "neurons": None,
+        "edges": None,
+        "synthetic": name == standin.NAME,
+        "description": catalogue.TITLES.get(name),
+    }
+    if not store.has(name):
+        return entry
+    try:
+        manifest = store.read_manifest(name)
+    except DrosimError:
+        return {**entry, "status": "unreadable", "description": f"see `drosim data info {name}`"}
+    origin = manifest["origin"]
+    return {
+        **entry,
+        "status": "stored",
+        "neurons": manifest["neurons"],
+        "edges": manifest["edges"],
+        "synthetic": origin["synthetic"],
+        "description": catalogue.TITLES.get(origin["dataset"], origin["citation"]),
+    }
+
+
+def _describe(fly: Connectome, as_json: bool) -> None:
+    groups = {name: len(fly.select(name)) for name in fly.groups}
+    notes = [f"{fly.name} {SYNTHETIC_NOTE}"] * fly.synthetic
+    notes += [*fly.origin.assumptions, *fly.origin.import_notes]
+    size = store.bytes_of(fly.name)
+    facts = {
+        "name": fly.name,
+        "neurons": fly.n_neurons,
+        "edges": fly.n_edges,
+        "synapses": fly.n_synapses,
+        "median_input_synapses": fly.facts.median_input_synapses,
+        "citation": fly.citation,
+        "content_hash": fly.content_hash,
+    }
+    columns = fly.annotations.column_names
+    if as_json:
+        more = {"synthetic": fly.synthetic, "groups": groups, "columns": columns}
+        say_json({**facts, **more, "bytes": size, "notes": notes})
+        return
+    rows: list[tuple[str, object]] = [
+        (key.replace("_", " "), value) for key, value in facts.items()
+    ]
+    rows += [
+        ("groups", ", ".join(f"{name} ({count:,})" for name, count in groups.items()) or None),
+        ("columns", ", ".join(columns)),
+        ("on disk", f"{size_text(size)} in {store.folder_of(fly.name)}"),
+    ]
+    say_table(None, rows)
+    say("".join(f"\n{note}" for note in notes))

@@ -1,0 +1,96 @@
+"""`drosim doctor`: what works on this machine, and what to do about the rest."""
+
+import os
+import platform
+import shutil
+from argparse import Namespace
+from typing import Any
+
+from drosim.backends.choice import BACKENDS, instruction_set, obstacle
+from drosim.base.errors import DrosimError
+from drosim.base.machine import free_memory, usable_cores
+from drosim.base.version import MODEL_VERSION, VERSION
+from drosim.cli.output import say, say_json, say_table, size_text
+from drosim.connectome import store
+
+# Enough to import MaleCNS, which is the most that drosim needs.
+_ENOUGH_MEMORY, _ENOUGH_DISK = 2e9, 2e9
+
+
+def doctor(arguments: Namespace) -> int:
+    report = _examine()
+    if arguments.json:
+        say_json(report)
+    else:
+        _show(report)
+    return 1 if report["problems"] else 0
+
+
+def _examine() -> dict[str, Any]:
+    problems, advice = [], []
+    chosen = None
+    try:
+        if missing := obstacle("cpu"):
+            raise DrosimError(missing)
+        chosen = instruction_set()
+    except DrosimError as error:
+        problems.append(str(error))
+    connectomes = {}
+    for name in store.names():
+        try:
+            connectomes[name] = "synthetic" if store.open_stored(name).synthetic else "ok"
+        except (DrosimError, OSError) as error:
+            connectomes[name] = "unreadable"
+            problems.append(str(error))
+    home = store.home().absolute()
+    nearest = next(path for path in (home, *home.parents) if path.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        advice.append(f"Nothing can be added to {home}. Set DROSIM_HOME to a folder of your own.")
+    memory, disk = free_memory(), shutil.disk_usage(nearest).free
+    if memory < _ENOUGH_MEMORY:
+        advice.append("Importing MaleCNS needs up to 2 GB of memory. Close other programs first.")
+    if disk < _ENOUGH_DISK:
+        advice.append(
+            "MaleCNS needs about 1.5 GB of disk. Free some, or set DROSIM_HOME elsewhere."
+        )
+    if "ok" not in connectomes.values():
+        advice.append(
+            "No real connectome is stored yet. `drosim data list` shows those you can get."
+        )
+    return {
+        "version": VERSION,
+        "model": MODEL_VERSION,
+        "python": platform.python_version(),
+        "platform": f"{platform.system()} {platform.machine()}",
+        "backends": {
+            name: {"available": not obstacle(name), "reason": obstacle(name)} for name in BACKENDS
+        },
+        "instruction_set": chosen,
+        "cores": usable_cores(),
+        "free_memory": memory,
+        "store": {"path": str(home), "free_disk": disk, "connectomes": connectomes},
+        "problems": problems,
+        "advice": advice,
+    }
+
+
+def _show(report: dict[str, Any]) -> None:
+    stored = report["store"]
+    connectomes = ", ".join(f"{name} ({state})" for name, state in stored["connectomes"].items())
+    say_table(
+        None,
+        [
+            ("drosim", f"{report['version']}, Python {report['python']}, {report['platform']}"),
+            *(
+                (f"back end {name}", b["reason"] or "ready")
+                for name, b in report["backends"].items()
+            ),
+            ("instruction set", report["instruction_set"]),
+            ("cores", report["cores"]),
+            ("free memory", size_text(report["free_memory"])),
+            ("store", f"{stored['path']}, {size_text(stored['free_disk'])} free"),
+            ("connectomes", connectomes or "none"),
+        ],
+    )
+    for line in (*report["problems"], *report["advice"]):
+        say(f"\n{line}")

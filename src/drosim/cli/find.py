@@ -1,0 +1,44 @@
+"""`drosim find`."""
+
+import sys
+from argparse import Namespace
+
+import pyarrow as pa
+
+from drosim.base.arrays import to_arrow
+from drosim.base.errors import InputError
+from drosim.cli.output import say, say_json, say_table
+from drosim.connectome.annotations import STANDARD_COLUMNS, column_named
+from drosim.connectome.connectome import select_indices
+from drosim.connectome.loading import DEFAULT_CONNECTOME, load
+
+_ROWS_ON_A_TERMINAL = 50
+
+
+def find(arguments: Namespace) -> None:
+    limit = arguments.limit
+    if limit is not None and limit < 0:
+        raise InputError(f"--limit {limit} is negative. It is the number of rows to show.")
+    if limit is None and sys.stdout.isatty() and not arguments.json:
+        limit = _ROWS_ON_A_TERMINAL
+    fly = load(arguments.connectome or DEFAULT_CONNECTOME)
+    chosen = select_indices(fly.selecting, arguments.selector)
+    names = arguments.columns.split(",") if arguments.columns else STANDARD_COLUMNS
+    columns = dict.fromkeys(column_named(fly.annotations, name.strip()) for name in ("id", *names))
+    table = fly.annotations.select(list(columns)).take(to_arrow(chosen[:limit]))
+    # As text, which a reader of JSON that has only doubles cannot round.
+    wide = [f.with_type(pa.string()) if f.type.equals(pa.int64()) else f for f in table.schema]
+    rows = table.cast(pa.schema(wide)).to_pylist()
+    if arguments.json:
+        say_json(
+            {
+                "connectome": fly.name,
+                "synthetic": fly.synthetic,
+                "count": len(chosen),
+                "neurons": rows,
+            }
+        )
+        return
+    say_table(table.column_names, (list(row.values()) for row in rows))
+    cut = f"; the first {len(rows):,} are shown (see --limit)" if len(rows) < len(chosen) else ""
+    say(f"{len(chosen):,} in {fly.name}{' (synthetic)' * fly.synthetic}{cut}")

@@ -1,0 +1,55 @@
+"""Printing. Names from data stay text: no control character in them reaches the terminal."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def say(text: str = "") -> None:
+    print(printable(text))
+
+
+def complain(label: str, text: object) -> None:
+    wipe_progress_bar = "\r\x1b[K" if sys.stderr.isatty() else ""
+    print(f"{wipe_progress_bar}{label}: {printable(str(text))}", file=sys.stderr)
+
+
+def say_json(document: object) -> None:
+    print(json.dumps(document, indent=1, allow_nan=False, default=str))
+
+
+def say_table(header: Sequence[str] | None, rows: Iterable[Sequence[object]]) -> None:
+    """Columns of numbers are aligned to the right. Without a header, it is a list of facts."""
+    rows = list(rows)
+    numeric = [
+        any(isinstance(cell, int | float) for cell in column) for column in zip(*rows, strict=True)
+    ]
+    lines = [[_cell(value) for value in row] for row in ([header] if header else []) + rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        cells = [
+            cell.rjust(width) if header and rows and numeric[i] else cell.ljust(width)
+            for i, (cell, width) in enumerate(zip(line, widths, strict=True))
+        ]
+        print("  ".join(cells).rstrip())
+
+
+def size_text(size: float) -> str:
+    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"
+
+
+def _cell(value: object) -> str:
+    if value is None:
+        return "-"
+    if isinstance(value, float):
+        return f"{value:,.2f}"
+    if isinstance(value, int):
+        return f"{value:,}"
+    return printable(str(value)).replace("\n", " ")

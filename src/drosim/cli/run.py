@@ -1,0 +1,64 @@
+"""`drosim run` and `drosim demo`."""
+
+import tempfile
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from drosim.base.errors import InputError, shown
+from drosim.cli.output import say, say_json
+from drosim.cli.summary import summarise
+from drosim.engine import running
+
+
+def run(arguments: Namespace) -> None:
+    if not arguments.experiment and not arguments.drive:
+        raise InputError(
+            "There is nothing to run. Name an experiment file, a preset such as sugar-100hz, "
+            "or a drive such as --drive 'sugar@100'."
+        )
+    _run_and_report(
+        arguments,
+        connectome=arguments.connectome,
+        experiment=arguments.experiment,
+        drive=arguments.drive and [_parse_drive(text) for text in arguments.drive],
+        silence=arguments.silence and [{"neurons": text} for text in arguments.silence],
+        duration=arguments.duration,
+        trials=arguments.trials,
+        seed=arguments.seed,
+        state=arguments.state,
+        backend=arguments.backend,
+        threads=arguments.threads,
+    )
+
+
+def demo(arguments: Namespace) -> None:
+    _run_and_report(arguments, connectome="standin", experiment="sugar-100hz")
+    if not arguments.json:
+        say(
+            "\nNext: `drosim run --help` for your own experiment, `drosim data list` for real data."
+        )
+
+
+def _parse_drive(text: str) -> dict[str, Any]:
+    selector, at, rate = text.rpartition("@")
+    try:
+        if at:
+            return {"neurons": selector, "rate": float(rate.lower().removesuffix("hz"))}
+    except ValueError:
+        pass
+    raise InputError(f"--drive {shown(text)} is not a selector and a rate in Hz, like 'sugar@100'.")
+
+
+def _run_and_report(arguments: Namespace, **options: Any) -> None:
+    # Without -o the spikes still go to disk, so that a long run needs no more memory.
+    with tempfile.TemporaryDirectory(prefix="drosim-") as scratch:
+        folder = arguments.out or Path(scratch, "result")
+        result = running.run(
+            **options, out=folder, force=arguments.force, progress=arguments.progress
+        )
+        if arguments.json:
+            say_json(result.record)
+            return
+        summarise(result.record, folder)
+    say(f"\nSaved in {arguments.out}" if arguments.out else "\nNot saved; -o DIR keeps the result.")

@@ -1,0 +1,61 @@
+"""`drosim verify`."""
+
+from argparse import Namespace
+from dataclasses import asdict
+from typing import Any
+
+from drosim.cli.output import say, say_json, say_table
+from drosim.engine import verification
+
+_VERDICTS = {True: "equal", False: "DIFFERENT", None: "not kept (see run --state)"}
+
+
+def verify(arguments: Namespace) -> int:
+    outcome = verification.verify(
+        arguments.target,
+        connectome=arguments.connectome,
+        backend=arguments.backend,
+        threads=arguments.threads,
+        progress=arguments.progress,
+    )
+    if arguments.json:
+        say_json({"passed": outcome.passed, **asdict(outcome)})
+    else:
+        _show(outcome)
+    return 0 if outcome.passed else 1
+
+
+def _show(outcome: verification.Verification) -> None:
+    for trial in outcome.trials:
+        _show_trial(trial)
+    for reason in outcome.skipped:
+        say(f"Skipped {reason}.")
+    for name in outcome.changed_files:
+        say(f"{name} is missing, or has changed since the run wrote it.")
+    equal = sum(trial["equal"] for trial in outcome.trials)
+    say(
+        f"{'Passed' if outcome.passed else 'FAILED'}: {equal} of {len(outcome.trials)} trials are "
+        f"exactly equal on {outcome.connectome}{' (synthetic)' * outcome.synthetic}."
+    )
+
+
+def _show_trial(trial: dict[str, Any]) -> None:
+    sides = ("expected", "actual")
+    say(f"{trial['experiment']}, trial {trial['trial']}")
+    rows = [
+        (f"  {name}", *(_form(check[side]) for side in sides), _VERDICTS[check["equal"]])
+        for name, check in trial["arrays"].items()
+    ]
+    rows.append(("  wall seconds", *(f"{trial[side]['seconds']:.3f}" for side in sides), ""))
+    say_table(("", *(f"{side}: {trial[side]['source']}" for side in sides), ""), rows)
+    if first := trial["first_difference"]:
+        when = "after the last step" if first["step"] is None else f"in step {first['step']}"
+        who = f"neuron {first['id'] or 'of unknown ID'} (index {first['neuron_idx']})"
+        say(f"  First difference {when}, {who}: {first['what']}.")
+    if wrong := [name for name, equal in trial["digests_equal"].items() if not equal]:
+        say(f"  Also different: {', '.join(wrong)}.")
+    say()
+
+
+def _form(form: dict[str, Any] | None) -> str:
+    return f"{form['dtype']}[{', '.join(map(str, form['shape']))}]" if form else "-"

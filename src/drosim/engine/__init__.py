@@ -1,0 +1,1 @@
+"""Drives a back end through trials, and checks one against another."""

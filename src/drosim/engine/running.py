@@ -1,0 +1,153 @@
+"""`drosim.run`: from a request to a result."""
+
+import functools
+import logging
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from drosim.backends.choice import Choice, choose
+from drosim.base.atomic import new_folder
+from drosim.base.errors import warn
+from drosim.base.progress import showing_progress
+from drosim.connectome.connectome import Connectome
+from drosim.connectome.loading import DEFAULT_CONNECTOME, load
+from drosim.engine.trials import run_trials
+from drosim.experiment.parsing import parse_experiment, top_fields
+from drosim.experiment.record import Tables, to_record
+from drosim.experiment.sources import ExperimentSource, Request, read_request
+from drosim.kernels.native import ieee_floats
+from drosim.plan.plan import Plan, make_plan
+from drosim.results.arrays import ArraysInMemory
+from drosim.results.folder_writer import FolderWriter, check_replaceable
+from drosim.results.provenance import describe_run, storm_warnings
+from drosim.results.recording import Recording
+from drosim.results.result import Result, result_in
+
+logger = logging.getLogger(__name__)
+
+
+def run(
+    connectome: Connectome | str | None = None,
+    experiment: ExperimentSource | None = None,
+    *,
+    drive: Any = None,
+    silence: Any = None,
+    current: Any = None,
+    gain: Any = None,
+    pathway: Any = None,
+    model: Mapping[str, Any] | None = None,
+    wiring: Mapping[str, Any] | None = None,
+    record: Mapping[str, Any] | None = None,
+    duration: str | None = None,
+    trials: int | None = None,
+    seed: int | None = None,
+    storm_threshold: float | None = None,
+    state: bool | None = None,
+    backend: str = "auto",
+    threads: int | None = None,
+    out: str | os.PathLike[str] | None = None,
+    force: bool = False,
+    progress: bool = False,
+) -> Result:
+    """Simulate an experiment. The same one gives the same bytes on every back end and machine.
+
+    `experiment` is a TOML file, a preset such as "sugar-100hz", or a dict with the file's keys.
+    The options from `drive` to `storm_threshold` are those keys too, and override it. A section
+    is a list of dicts, or has a short form: `drive` is {neurons: Hz}, `current` is {neurons: mV},
+    `gain` is {neurons: factor}, and `silence` is the neurons. Times have a unit, as in "250ms".
+
+    `state` keeps each neuron's final v and g. With `out`, spikes stream into that new folder
+    instead of staying in memory, and `force` lets it replace an earlier result.
+
+    >>> result = drosim.run("standin", drive={"sugar": 100}, duration="1s", trials=3)
+    """
+    request = read_request(experiment).override(
+        drive=drive,
+        silence=silence,
+        current=current,
+        gain=gain,
+        pathway=pathway,
+        model=model,
+        wiring=wiring,
+        record=record,
+        duration=duration,
+        trials=trials,
+        seed=seed,
+        storm_threshold=storm_threshold,
+    )
+    if state is not None:
+        request = request.keeping_state(state)
+    with showing_progress(progress):
+        plan = prepare(request, connectome)
+        choice = choose(backend, threads, plan.network, plan.experiment.trials)
+        folder = None if out is None else Path(out).expanduser()
+        return execute(plan, choice, folder, force=force, tell=warn)
+
+
+def prepare(
+    request: Request,
+    connectome: Connectome | str | None,
+    stored_constants: Mapping[str, Any] | None = None,
+) -> Plan:
+    """Check everything, before any work is done or anything is written."""
+    named = top_fields(request).get("connectome", DEFAULT_CONNECTOME)
+    chosen = named if connectome is None else connectome
+    with ieee_floats():
+        fly = chosen if isinstance(chosen, Connectome) else load(chosen)
+        return make_plan(fly, parse_experiment(request, fly), stored_constants)
+
+
+def execute(
+    plan: Plan,
+    choice: Choice,
+    folder: Path | None = None,
+    *,
+    force: bool = False,
+    tell: Callable[[str], None] = logger.debug,
+) -> Result:
+    """`tell` hears each warning as soon as it is known."""
+    neurons = plan.connectome.annotations
+    with ieee_floats():
+        if folder is None:
+            arrays = ArraysInMemory()
+            record, _ = _simulate(plan, choice, None, arrays.add, tell)
+            result = Result(record, neurons, arrays)
+        else:
+            check = functools.partial(check_replaceable, folder, force)
+            with new_folder(folder, check) as work, FolderWriter(work, plan) as writer:
+                record, tables = _simulate(plan, choice, work.parent, writer.add, tell)
+                writer.finish(record, tables)
+            result = result_in(folder, record, neurons)
+    for warning in storm_warnings(plan, record["trials"]):
+        tell(warning)
+    return result
+
+
+def _simulate(
+    plan: Plan,
+    choice: Choice,
+    scratch: Path | None,
+    store: Callable[[Recording], None],
+    tell: Callable[[str], None],
+) -> tuple[dict[str, Any], Tables]:
+    for warning in (*plan.warnings, *choice.warnings):
+        tell(warning)
+    logger.info(
+        "%d steps on %s (%s), %d trials at once, %d threads each",
+        plan.steps,
+        choice.name,
+        choice.instruction_set,
+        choice.concurrent_trials,
+        choice.threads_per_trial,
+    )
+    summaries = []
+
+    def keep(recording: Recording) -> None:
+        store(recording)
+        summaries.append(recording.summary)
+
+    run_trials(plan, choice, scratch, keep)
+    experiment, tables = to_record(plan.experiment, plan.connectome)
+    return describe_run(plan, experiment, choice, summaries), tables

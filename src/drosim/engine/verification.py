@@ -1,0 +1,148 @@
+"""`drosim.verify`: runs something again, and compares every bit."""
+
+import contextlib
+import tempfile
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from drosim.backends.choice import BACKENDS, Choice, choose, obstacle
+from drosim.base.errors import DrosimError, InputError, warn
+from drosim.base.progress import showing_progress
+from drosim.connectome.connectome import Connectome
+from drosim.connectome.loading import DEFAULT_CONNECTOME, load, load_by_hash
+from drosim.engine.comparison import Side, compare_trials
+from drosim.engine.running import execute, prepare
+from drosim.experiment.sources import SENSORY_TRIALS, ExperimentSource, Request, read_request
+from drosim.plan.plan import Plan
+from drosim.results.folder_reader import changed_files, read_record
+from drosim.results.folder_writer import RECORD
+from drosim.results.result import Result, result_in
+
+
+@dataclass
+class Verification:
+    """True if everything was equal. docs/reference/formats.md describes the entries of `trials`."""
+
+    connectome: str
+    synthetic: bool
+    trials: list[dict[str, Any]] = field(default_factory=list)
+    changed_files: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+
+    @property
+    def passed(self) -> bool:
+        return all(trial["equal"] for trial in self.trials) and not self.changed_files
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+
+def verify(
+    target: ExperimentSource | None = None,
+    *,
+    connectome: Connectome | str | None = None,
+    backend: str | None = None,
+    threads: int | None = None,
+    progress: bool = False,
+) -> Verification:
+    """Check that results are exactly repeatable here.
+
+    A result folder is run again and compared with what it holds. An experiment file, a preset or
+    a dict is run on the reference and on each other back end, or on `backend` alone. Without a
+    target, so are the five sensory trials.
+
+    >>> drosim.verify("runs/sugar").passed
+    """
+    with showing_progress(progress):
+        if target is not None and not isinstance(target, Mapping):
+            path = Path(target).expanduser()
+            if path.is_dir() or path.name == RECORD:
+                folder = path if path.is_dir() else path.parent
+                return _verify_stored(folder, connectome, backend or "auto", threads)
+        if target is None:
+            return _verify_sensory_trials(
+                _opened(connectome or DEFAULT_CONNECTOME), backend, threads
+            )
+        plan = prepare(read_request(target).keeping_state(True), connectome)
+        trials = list(_against_reference(plan, backend, threads))
+        return Verification(plan.connectome.name, plan.connectome.synthetic, trials)
+
+
+def _opened(connectome: Connectome | str) -> Connectome:
+    return connectome if isinstance(connectome, Connectome) else load(connectome)
+
+
+def _verify_sensory_trials(
+    fly: Connectome, backend: str | None, threads: int | None
+) -> Verification:
+    outcome = Verification(fly.name, fly.synthetic)
+    for preset in SENSORY_TRIALS:
+        if (group := preset.partition("-")[0]) in fly.groups:
+            plan = prepare(read_request(preset).keeping_state(True), fly)
+            outcome.trials.extend(_against_reference(plan, backend, threads))
+        else:
+            outcome.skipped.append(f"{preset}: {fly.name} has no group {group}")
+    if not outcome.trials:
+        raise InputError(
+            f"{fly.name} has none of the groups that the five sensory trials drive.\n"
+            "Name an experiment file or a result folder to verify."
+        )
+    return outcome
+
+
+def _against_reference(
+    plan: Plan, backend: str | None, threads: int | None
+) -> Iterator[dict[str, Any]]:
+    names = [name for name in BACKENDS if name != "reference" and not obstacle(name)]
+    if not backend and not names:
+        raise DrosimError(f"There is no back end to check against the reference. {obstacle('cpu')}")
+    choices = [_choose(plan, name, threads) for name in ([backend] if backend else names)]
+    if any(choice.name == "reference" for choice in choices):
+        raise InputError("The reference cannot be checked against itself. Choose --backend cpu.")
+    with _on_disk(plan, _choose(plan, "reference", threads)) as expected:
+        for choice in choices:
+            yield from _compare(plan, "reference", expected, choice)
+
+
+def _verify_stored(
+    folder: Path, connectome: Connectome | str | None, backend: str, threads: int | None
+) -> Verification:
+    record = read_record(folder)
+    name, content_hash = record["connectome"]["name"], record["connectome"]["content_hash"]
+    fly = _opened(connectome) if connectome else load_by_hash(content_hash, name)
+    if fly.content_hash != content_hash:
+        raise InputError(
+            f"{folder} was run on a connectome with the content hash {content_hash[:16]}, and "
+            f"{fly.name} here has {fly.content_hash[:16]}.\nImport the same data, under any name."
+        )
+    request = Request(record["experiment"], str(folder / RECORD), folder)
+    plan = prepare(request, fly, record["constants"])
+    stored = result_in(folder, record, fly.annotations)
+    trials = list(
+        _compare(plan, f"stored ({record['backend']})", stored, _choose(plan, backend, threads))
+    )
+    return Verification(fly.name, fly.synthetic, trials, changed_files(folder, record))
+
+
+def _choose(plan: Plan, backend: str, threads: int | None) -> Choice:
+    choice = choose(backend, threads, plan.network, plan.experiment.trials)
+    for warning in choice.warnings:
+        warn(warning)
+    return choice
+
+
+@contextlib.contextmanager
+def _on_disk(plan: Plan, choice: Choice) -> Iterator[Result]:
+    """So that only one trial is in memory at a time."""
+    with tempfile.TemporaryDirectory(prefix="drosim-") as scratch:
+        yield execute(plan, choice, Path(scratch, "result"))
+
+
+def _compare(plan: Plan, source: str, expected: Result, choice: Choice) -> Iterator[dict[str, Any]]:
+    with _on_disk(plan, choice) as actual:
+        for number, (left, right) in enumerate(zip(expected.trials, actual.trials, strict=True)):
+            sides = Side(source, left), Side(choice.name, right)
+            comparison = compare_trials(*sides, plan.network.ids, plan.network.traced)
+            yield {"experiment": plan.experiment.place, "trial": number, **comparison}

@@ -1,0 +1,106 @@
+"""Checks a request against a connectome. Nothing after this doubts the user's input."""
+
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+
+from drosim.base import limits
+from drosim.base.errors import InputError
+from drosim.base.units import to_steps
+from drosim.connectome.connectome import Connectome
+from drosim.connectome.signs import SIGNS
+from drosim.experiment.experiment import Experiment, Gain, Pathway, Timed
+from drosim.experiment.fields import Fields
+from drosim.experiment.inputs import CURRENT_KEYS, DRIVE_KEYS, parse_current, parse_drive
+from drosim.experiment.parameters import parse_parameters
+from drosim.experiment.sections import Entry, expand
+from drosim.experiment.sources import Request
+
+_KEYS = (
+    "format", "connectome", "duration", "trials", "seed", "storm_threshold", "model", "wiring",
+    "drive", "silence", "current", "gain", "pathway", "record",
+)  # fmt: skip
+FORMAT = 1
+_SILENCE_KEYS = ("neurons", "start", "stop")
+_GAIN_KEYS = ("neurons", "factor")
+_PATHWAY_KEYS = ("from", "to", "factor")
+_RECORD_KEYS = ("voltage", "state")
+
+
+def top_fields(request: Request) -> Fields:
+    """The top level, which can be checked before the connectome is loaded."""
+    version = request.keys.get("format", FORMAT)
+    if not isinstance(version, int) or version != FORMAT:
+        raise InputError(
+            f"{request.place}: format = {version} is not one that this drosim reads, which is "
+            f"{FORMAT}. A newer drosim may have written it."
+        )
+    return Fields(request.keys, request.place, _KEYS)
+
+
+def parse_experiment(request: Request, fly: Connectome) -> Experiment:
+    top = top_fields(request)
+
+    def folder(section: str) -> Path:
+        return Path() if section in request.overridden else request.folder
+
+    def entries(section: str, keys: Collection[str], level_key: str | None) -> Iterator[Entry]:
+        for number, values in enumerate(expand(top.get(section, ()), keys, level_key), 1):
+            yield Entry(values, f"{top.place}, {section} {number}", keys, fly, folder(section))
+
+    model = parse_parameters(top.get("model", {}), f"{top.place}, model")
+    duration = top.time("duration", "1s")
+    steps = to_steps(duration, model.dt)
+    if not 1 <= steps <= limits.STEPS:
+        raise top.fault(
+            "duration", f"is {steps:,} steps of {model.dt:g} ms; a run has 1 to {limits.STEPS:,}."
+        )
+    storm_threshold = top.number("storm_threshold", 2.5, unit="Hz")
+    if storm_threshold < 0:
+        raise top.fault("storm_threshold", "is negative. It is a rate in Hz.")
+    wiring = Fields(top.get("wiring", {}), f"{top.place}, wiring", ("min_synapses", "signs"))
+    record = Entry(
+        top.get("record", {}), f"{top.place}, record", _RECORD_KEYS, fly, folder("record")
+    )
+    traced = record.cells("voltage") if "voltage" in record else None
+    if traced:
+        values = len(traced.indices) * steps
+        limits.refuse_above(limits.TRACE_VALUES, values, "voltage values a trial", record.place)
+    return Experiment(
+        place=top.place,
+        duration=duration,
+        trials=top.integer("trials", 1, 1, limits.TRIALS),
+        seed=top.integer("seed", 0, 0, limits.SEED),
+        storm_threshold=storm_threshold,
+        model=model,
+        min_synapses=wiring.integer("min_synapses", 1, 0, limits.SYNAPSES_PER_EDGE),
+        signs=_parse_signs(wiring, fly),
+        drives=tuple(parse_drive(e, model) for e in entries("drive", DRIVE_KEYS, "rate")),
+        silences=tuple(
+            Timed(e.place, e.cells("neurons"), *e.interval())
+            for e in entries("silence", _SILENCE_KEYS, None)
+        ),
+        currents=tuple(parse_current(e, model) for e in entries("current", CURRENT_KEYS, "mv")),
+        gains=tuple(
+            Gain(e.place, e.cells("neurons"), e.number("factor"))
+            for e in entries("gain", _GAIN_KEYS, "factor")
+        ),
+        pathways=tuple(
+            Pathway(e.place, e.cells("from"), e.cells("to"), e.number("factor"))
+            for e in entries("pathway", _PATHWAY_KEYS, None)
+        ),
+        traced=traced,
+        keeps_state=record.flag("state"),
+    )
+
+
+def _parse_signs(wiring: Fields, fly: Connectome) -> Mapping[str, int]:
+    table = wiring.get("signs", {})
+    if isinstance(table, Mapping):
+        table = {str(name).casefold(): sign for name, sign in table.items()}
+    signs = Fields(table, f"{wiring.place}, signs", SIGNS)
+    if table and not fly.has_transmitters:
+        raise InputError(
+            f"{signs.place}: {fly.name} has no transmitters to give signs to.\n"
+            "Flip or cut connections with a [[pathway]] instead."
+        )
+    return {name: signs.integer(name, None, -1, 1) for name in SIGNS if name in signs}

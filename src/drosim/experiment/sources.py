@@ -1,0 +1,83 @@
+"""Where an experiment comes from: a TOML file, a preset, or a mapping with the file's keys."""
+
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from drosim.base import limits
+from drosim.base.encoding import decode
+from drosim.base.errors import InputError, shown
+
+SENSORY_TRIALS = (
+    "auditory-10hz",
+    "auditory-100hz",
+    "olfactory-50hz",
+    "mechanosensory-50hz",
+    "gustatory-50hz",
+)
+_PRESET = re.compile(r"(\w+)-(\d+(?:\.\d+)?)hz", re.IGNORECASE)
+
+ExperimentSource = str | os.PathLike[str] | Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Request:
+    """An experiment as it was written, before any check."""
+
+    keys: Mapping[str, Any] = field(default_factory=dict)
+    place: str = "experiment"
+    folder: Path = Path()  # where its relative paths start
+    overridden: frozenset[str] = frozenset()
+
+    def override(self, **keys: Any) -> "Request":
+        """Keys that are not None win. A section such as `model` is merged, key by key."""
+        given = {key: value for key, value in keys.items() if value is not None}
+        for key in ("model", "wiring", "record"):
+            if isinstance(given.get(key), Mapping) and isinstance(self.keys.get(key), Mapping):
+                given[key] = {**self.keys[key], **given[key]}
+        return replace(self, keys={**self.keys, **given}, overridden=self.overridden.union(given))
+
+    def keeping_state(self, keep: bool) -> "Request":
+        record = self.keys.get("record", {})
+        # Anything but a table is left for the parser to refuse.
+        record = {**record, "state": keep} if isinstance(record, Mapping) else record
+        return replace(self, keys={**self.keys, "record": record})
+
+
+def read_request(source: ExperimentSource | None) -> Request:
+    if source is None or isinstance(source, Mapping):
+        return Request(source or {})
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"{shown(source)} is not an experiment: a file, a preset or a dict.")
+    path = Path(source).expanduser()
+    if not path.is_file() and (preset := _PRESET.fullmatch(str(source))):
+        keys = {
+            "duration": "2s" if preset[0].lower() in SENSORY_TRIALS else "1s",
+            "drive": [{"neurons": preset[1], "rate": float(preset[2])}],
+        }
+        return Request(keys, f"preset {source}")
+    if not path.is_file():
+        raise InputError(
+            f"{source} is neither an experiment file nor a preset.\n"
+            "A preset is a group and a rate, such as sugar-100hz or olfactory-50hz."
+        )
+    return Request(_read_toml(path), str(path), path.parent)
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    limits.refuse_above(limits.EXPERIMENT_FILE_BYTES, path.stat().st_size, "bytes", str(path))
+    try:
+        return tomllib.loads(decode(path.read_bytes(), str(path))[0])
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+    except InputError:
+        raise InputError(f"{path} is not a text file. An experiment is written in TOML.") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"{path} is not valid TOML: {error}.\n"
+            'Selectors and times need straight quotes, as in duration = "1s".'
+        ) from error

@@ -1,0 +1,1 @@
+"""Names and times become indices, steps and float32."""

@@ -1,0 +1,57 @@
+"""What a user must be told about an experiment, so as not to misread its result."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from drosim.base.arrays import Ints
+from drosim.connectome.connectome import SYNTHETIC_NOTE, Connectome
+from drosim.experiment.experiment import Experiment
+from drosim.experiment.parameters import Parameters
+from drosim.plan.wiring import Wiring
+
+_FITTED_TO = ("shiu-630", "shiu-783")
+_W_SYN_ADVICE = {
+    "malecns": "MaleCNS has about 1.8 times the synapses per neuron, so most stimuli set off a "
+    "storm; others use 0.146 to 0.192 mV.",
+    "flywire": "These files lack its edges of under 5 synapses, which shiu-783 has.",
+}
+
+
+def caveats(fly: Connectome, experiment: Experiment, wiring: Wiring) -> Iterator[str]:
+    if fly.synthetic:
+        yield f"{fly.name} {SYNTHETIC_NOTE}"
+    yield from fly.origin.assumptions
+    fitted = fly.synthetic or fly.origin.dataset in _FITTED_TO
+    if experiment.model.w_syn == Parameters.w_syn and not fitted:
+        advice = _W_SYN_ADVICE.get(fly.origin.dataset, "Responses may be too weak or too strong.")
+        yield (
+            f"The default w_syn of {Parameters.w_syn} mV was fitted to FlyWire by Shiu et al., "
+            f"not to {fly.name}. {advice} Set w_syn under [model]."
+        )
+    if not experiment.drives and not experiment.currents:
+        yield "The model has no spontaneous activity, and nothing is driven. Add a drive."
+    for drive in experiment.drives:
+        neurons = drive.cells.indices
+        if mute := _count_without_output(neurons, wiring):
+            yield (
+                f"{drive.place}: {mute:,} of its {len(neurons):,} neurons have no output "
+                "(no edges, or a transmitter without a sign), so driving them affects nothing else."
+            )
+    signs = {
+        int(s) for drive in experiment.drives for s in np.unique(wiring.sign[drive.cells.indices])
+    }
+    if signs - {0} == {-1} and not (experiment.currents or experiment.pathways):
+        yield (
+            "No driven neuron is excitatory. The model has no spontaneous activity, so inhibition "
+            "shows only in cells that are given a current."
+        )
+
+
+def _count_without_output(neurons: Ints, wiring: Wiring) -> int:
+    first, stop = wiring.row_start[neurons], wiring.row_start[neurons + 1]
+    has_output = (wiring.sign[neurons] != 0) & (first < stop)
+    if wiring.has_cut_edges:
+        for i in np.flatnonzero(has_output):
+            has_output[i] = wiring.weights[first[i] : stop[i]].any()
+    return len(neurons) - int(has_output.sum())

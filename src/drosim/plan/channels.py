@@ -1,0 +1,66 @@
+"""Sums overlapping drives, or currents, for each set of neurons that gets the same ones.
+
+Such a set is a channel. A stimulus has a column for each channel, not for each neuron, so a
+steady drive of the whole brain is one number.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from drosim.base.arrays import Doubles, Ints
+
+
+@dataclass(frozen=True)
+class Source:
+    """A drive or a current in whole steps. A steady one is a table of one cell, held throughout."""
+
+    neurons: Ints
+    column: Ints  # for each of the neurons
+    values: NDArray[Any]
+    first: int
+    stop: int
+    hold: int | None  # steps that a row lasts; None if it is steady
+
+
+class Channels:
+    def __init__(self, sources: Sequence[Source], neurons: Ints) -> None:
+        """`neurons` are ascending, and include those of every source."""
+        self._sources = sources
+        members = [np.searchsorted(neurons, source.neurons) for source in sources]
+        label = np.zeros(len(neurons), np.int64)
+        unused = 1
+        for source, member in zip(sources, members, strict=True):
+            parts = label[member] * source.values.shape[1] + source.column
+            label[member] = unused + np.unique(parts, return_inverse=True)[1]
+            unused += len(member)
+        distinct, channel = np.unique(label, return_inverse=True)
+        self.count = len(distinct)
+        self.channel: Ints = channel.astype(np.int32)
+        self._routes = []
+        for source, member in zip(sources, members, strict=True):
+            reached, example = np.unique(channel[member], return_index=True)
+            self._routes.append((reached, source.column[example]))
+
+    def varies_at(self, step: int) -> bool:
+        return any(s.hold is not None and s.first <= step < s.stop for s in self._sources)
+
+    def total(self, first: int, steps: int, convert: Callable[[Doubles], Doubles]) -> Doubles:
+        """The sum, in the order written, of `convert(value)`: a row for each step, or one for all.
+
+        No source may start or stop within these steps.
+        """
+        total = np.zeros((steps if self.varies_at(first) else 1, self.count))
+        for source, (reached, columns) in zip(self._sources, self._routes, strict=True):
+            if not source.first <= first < source.stop:
+                continue
+            if source.hold is None:
+                total[:, reached] += convert(source.values)
+                continue
+            rows = (np.arange(first, first + steps) - source.first) // source.hold
+            block = source.values[rows[0] : rows[-1] + 1].astype(np.float32)[:, columns]
+            total[:, reached] += convert(block.astype(np.float64))[rows - rows[0]]
+        return total

@@ -1,0 +1,110 @@
+"""What is done to the network when, handed to a back end one stretch of steps at a time."""
+
+import bisect
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from drosim.base.arrays import Doubles, Floats, Ints, Longs, Mask
+from drosim.kernels.native import ieee_floats
+from drosim.plan.channels import Channels, Source
+
+# Values in one stimulus's table, so that a long table is never in memory whole.
+_TABLE_CELLS = 2**20
+
+
+@dataclass(frozen=True)
+class Stimulus:
+    """`chance` and `current` have a column per channel, and a row per step or one row for all."""
+
+    first_step: int
+    steps: int
+    chance: Longs  # of a kick, out of 2³²; it may be more
+    current: Floats  # the model's d
+    kick_step: Ints  # listed kicks, in order of step
+    kick_neuron: Ints
+    silenced: Mask
+
+
+@dataclass(frozen=True)
+class Silence:
+    neurons: Ints
+    first: int
+    stop: int
+
+
+@dataclass(frozen=True)
+class KickList:
+    neurons: Ints
+    steps: Ints  # ascending
+
+
+class Schedule:
+    def __init__(
+        self,
+        *,
+        size: int,
+        dt: float,
+        membrane_decay: float,
+        drives: Sequence[Source],
+        kick_lists: Sequence[KickList],
+        currents: Sequence[Source],
+        silences: Sequence[Silence],
+    ) -> None:
+        self._size = size
+        self._dt = dt
+        self._membrane_decay = membrane_decay
+        self._kick_lists = kick_lists
+        self._silences = silences
+        self.driven = _union([*drives, *kick_lists])
+        self.injected = _union(currents)
+        self.silenced = _union(silences)
+        self.drives = Channels(drives, self.driven)
+        self.currents = Channels(currents, self.injected)
+        timed: list[Source | Silence] = [*drives, *currents, *silences]
+        self._changes = sorted({step for item in timed for step in (item.first, item.stop)})
+
+    def stimuli(self, first: int, stop: int, longest: int) -> Iterator[Stimulus]:
+        """Cover the steps from `first` to before `stop`, `longest` at most at a time."""
+        changes = self._changes[bisect.bisect_right(self._changes, first) :]
+        for end in (*changes[: bisect.bisect_left(changes, stop)], stop):
+            yield from self._between_changes(first, end, longest)
+            first = end
+
+    def _between_changes(self, first: int, stop: int, longest: int) -> Iterator[Stimulus]:
+        silenced = np.zeros(self._size, bool)
+        for silence in self._silences:
+            if silence.first <= first < silence.stop:
+                silenced[silence.neurons] = True
+        varying = [c.count for c in (self.drives, self.currents) if c.varies_at(first)]
+        longest = min(longest, max(1, _TABLE_CELLS // max(varying, default=1)))
+        for start in range(first, stop, longest):
+            steps = min(longest, stop - start)
+            if varying or start == first:
+                chance, current = self._levels(start, steps)
+            yield Stimulus(start, steps, chance, current, *self._kicks(start, steps), silenced)
+
+    @ieee_floats()
+    def _levels(self, first: int, steps: int) -> tuple[Longs, Floats]:
+        chance = self.drives.total(first, steps, self._chance)
+        millivolts = self.currents.total(first, steps, np.asarray)
+        return chance.astype(np.int64), ((1 - self._membrane_decay) * millivolts).astype(np.float32)
+
+    def _chance(self, rate: Doubles) -> Doubles:
+        """Whole numbers up to 2³², so their float64 sum is the exact integer sum."""
+        return np.floor(rate * self._dt / 1000 * 2**32)
+
+    def _kicks(self, first: int, steps: int) -> tuple[Ints, Ints]:
+        when, who = [np.empty(0, np.int32)], [np.empty(0, np.int32)]
+        for kicks in self._kick_lists:
+            due = kicks.steps[slice(*np.searchsorted(kicks.steps, [first, first + steps]))]
+            when.append(np.repeat(due, len(kicks.neurons)))
+            who.append(np.tile(kicks.neurons, len(due)))
+        step, neuron = np.concatenate(when), np.concatenate(who)
+        order = np.argsort(step)
+        return step[order], neuron[order]
+
+
+def _union(items: Sequence[Source | Silence | KickList]) -> Ints:
+    return np.unique(np.concatenate([np.empty(0, np.int32), *(item.neurons for item in items)]))

@@ -1,0 +1,1 @@
+"""What came out: arrays, digests, rates and the result folder."""

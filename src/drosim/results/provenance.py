@@ -1,0 +1,62 @@
+"""The record of a run, which is `run.json`: enough to repeat it exactly, and to cite it."""
+
+import datetime
+import platform
+from typing import Any
+
+import numpy as np
+
+from drosim.backends.choice import Choice
+from drosim.base.version import MODEL_VERSION, VERSION
+from drosim.plan.plan import Plan
+from drosim.results.storms import WINDOW_MS
+
+FORMAT = 1
+
+
+def describe_run(
+    plan: Plan, experiment: dict[str, Any], choice: Choice, trials: list[dict[str, Any]]
+) -> dict[str, Any]:
+    fly = plan.connectome
+    return {
+        "format": FORMAT,
+        "created": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
+        "versions": {
+            "drosim": VERSION,
+            "model": MODEL_VERSION,
+            "python": platform.python_version(),
+            "numpy": np.__version__,
+        },
+        "connectome": {
+            "name": fly.name,
+            "content_hash": fly.content_hash,
+            "citation": fly.citation,
+            "synthetic": fly.synthetic,
+            "neurons": fly.n_neurons,
+            "edges": fly.n_edges,
+            "groups": fly.groups,
+        },
+        "backend": choice.name,
+        "engine": {
+            "instruction_set": choice.instruction_set,
+            "concurrent_trials": choice.concurrent_trials,
+            "threads_per_trial": choice.threads_per_trial,
+        },
+        "constants": plan.network.constants.to_record(),
+        "steps": plan.steps,
+        "warnings": [*plan.warnings, *choice.warnings, *storm_warnings(plan, trials)],
+        "trials": trials,
+        "experiment": experiment,
+    }
+
+
+def storm_warnings(plan: Plan, trials: list[dict[str, Any]]) -> list[str]:
+    onsets = [trial["storm_onset_ms"] for trial in trials if trial["storm_onset_ms"] is not None]
+    if not onsets:
+        return []
+    return [
+        f"The network stormed in {len(onsets)} of {len(trials)} trials, from {min(onsets):g} ms at "
+        f"the earliest: its undriven neurons averaged over {plan.experiment.storm_threshold:g} "
+        f"Hz for {WINDOW_MS} ms. Rates in a storm reflect the network's own runaway activity more "
+        "than the stimulus. Try a lower w_syn under [model]."
+    ]

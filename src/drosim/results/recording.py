@@ -1,0 +1,93 @@
+"""Takes down one trial as it runs. Spikes and traces go to disk, so memory does not grow."""
+
+import hashlib
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from drosim.backends.protocol import Activity
+from drosim.base.arrays import Floats, little_endian
+from drosim.plan.plan import Plan
+from drosim.results.storms import StormWatch
+
+_BYTES_IN_MEMORY = 2**24
+_BLOCK_VALUES = 2**20
+
+
+def sha256_of_arrays(*arrays: NDArray[Any]) -> str:
+    digest = hashlib.sha256()
+    for array in arrays:
+        digest.update(little_endian(array))
+    return digest.hexdigest()
+
+
+class Spool:
+    """An array that is only appended to, and moves to a nameless file when it is large."""
+
+    def __init__(self, dtype: DTypeLike, folder: Path | None) -> None:
+        self._dtype = np.dtype(dtype).newbyteorder("<")
+        place = None if folder is None else str(folder)
+        self._file = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY, dir=place)  # noqa: SIM115
+
+    def append(self, values: NDArray[Any]) -> None:
+        self._file.write(little_endian(values))
+
+    def blocks(self) -> Iterator[NDArray[Any]]:
+        self._file.seek(0)
+        while data := self._file.read(_BLOCK_VALUES * self._dtype.itemsize):
+            yield np.frombuffer(data, self._dtype)
+
+    def whole(self) -> NDArray[Any]:
+        self._file.seek(0)
+        return np.frombuffer(self._file.read(), self._dtype)
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class Recording:
+    def __init__(self, plan: Plan, trial: int, folder: Path | None) -> None:
+        network, experiment = plan.network, plan.experiment
+        self.trial = trial
+        self.step, self.neuron = Spool(np.int32, folder), Spool(np.int32, folder)
+        self.voltage = Spool(np.float32, folder)
+        self.counts = np.zeros(network.size, np.int32)
+        self.state: tuple[Floats, Floats] | None = None
+        self.summary: dict[str, Any] = {}
+        self._v_rest = network.constants.v_rest
+        self._storm = StormWatch(
+            network.size, network.driven, experiment.model.dt, experiment.storm_threshold
+        )
+
+    def add(self, activity: Activity) -> None:
+        self.step.append(activity.step)
+        self.neuron.append(activity.neuron)
+        self.voltage.append(activity.trace + self._v_rest)
+        np.add.at(self.counts, activity.neuron, np.int32(1))
+        self._storm.add(activity.step, activity.neuron)
+
+    def finish(self, seconds: float, final: tuple[Floats, Floats] | None) -> None:
+        """`final` is every neuron's u and g, if the experiment keeps them."""
+        if final:
+            self.state = final[0] + self._v_rest, final[1] + 0  # adding 0 makes −0 into +0
+        digest = hashlib.sha256()
+        for spool in (self.step, self.neuron):
+            for block in spool.blocks():
+                digest.update(block.data)
+        self.summary = {
+            "trial": self.trial,
+            "n_spikes": int(self.counts.sum(dtype=np.int64)),
+            "n_active": int(np.count_nonzero(self.counts)),
+            "spikes_sha256": digest.hexdigest(),
+            "state_sha256": sha256_of_arrays(*self.state) if self.state else None,
+            "storm_onset_ms": self._storm.onset_ms,
+            "seconds": seconds,
+        }
+
+    def close(self) -> None:
+        for spool in (self.step, self.neuron, self.voltage):
+            spool.close()

@@ -1,0 +1,86 @@
+import importlib.util
+import sys
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--kernel", help="a build of drosim._core to test instead of the installed one"
+    )
+
+
+def pytest_configure(config):
+    if path := config.getoption("--kernel"):
+        import drosim
+
+        spec = importlib.util.spec_from_file_location("drosim._core", path)
+        drosim._core = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(drosim._core)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_home(tmp_path_factory):
+    """A store for the whole test run, so that no test touches the developer's own."""
+    home = tmp_path_factory.mktemp("home")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DROSIM_HOME", str(home))
+        patch.delenv("DROSIM_INSTRUCTION_SET", raising=False)
+        yield home
+
+
+@pytest.fixture
+def empty_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("DROSIM_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def larva(shared_home):
+    from drosim.connectome.datasets import catalogue
+    from support.data import public_file
+
+    return catalogue.get("larva", public_file("data/larva"))
+
+
+@pytest.fixture(scope="session")
+def standin(shared_home):
+    import drosim
+
+    return drosim.load("standin")
+
+
+@pytest.fixture(scope="session")
+def toy(shared_home):
+    """A small annotated network, stored as "toy"."""
+    from drosim.connectome import store
+    from support.networks import toy_connectome
+
+    store.save(fly := toy_connectome())
+    return fly
+
+
+@pytest.fixture(params=["reference", "cpu"])
+def backend(request):
+    return request.param
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Runs the command in this process, in an empty folder."""
+    from drosim.cli.main import main
+    from support.processes import Outcome
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        capsys.readouterr()
+        try:
+            status = main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            status = stop.code
+        return Outcome(status, *capsys.readouterr())
+
+    return run

@@ -1,0 +1,110 @@
+"""The check values of docs/reference/model.md. They hold for ever."""
+
+import dataclasses
+import hashlib
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import drosim
+from drosim.backends.philox import philox
+from drosim.connectome.connectome import assemble
+from drosim.experiment.parameters import Parameters
+from drosim.plan.constants import Constants
+from support.networks import BIG
+from support.stepping import INSTRUCTION_SETS
+
+L1 = {"drive": {"olfactory": 100}}
+L2 = {
+    "seed": 7,
+    "trials": 3,
+    "model": {"w_syn": 0.6, "v_reset": -55},
+    "drive": [
+        {"neurons": "olfactory", "rate": 150},
+        {"neurons": "class:gustatory-external", "rate": 80, "start": "100ms", "stop": "600ms"},
+    ],
+    "silence": {"neurons": "superclass:LN", "start": "300ms"},
+    "current": {"neurons": "superclass:MBON", "mv": 7.5, "stop": "500ms"},
+    "gain": {"superclass:KC": 0.25},
+}
+L3 = {
+    "seed": 2**40 + 5,
+    "drive": [
+        {"neurons": "olfactory", "rate": 100},
+        {"neurons": "superclass:sensory", "rate": 20, "start": "200ms", "stop": "700ms"},
+        {"neurons": "superclass:PN", "rate": 0},
+    ],
+    "pathway": [
+        {"from": "superclass:LN", "to": "all", "factor": 0.3},
+        {"from": "superclass:PN", "to": "superclass:KC", "factor": -0.7},
+    ],
+}
+LARVAL = [
+    (L1, 0, (7_242, 137, "71f7cecf8e9b7ade", "4399759dccc74a0a")),
+    (L2, 0, (87_472, 1_786, "eb6418e4859f3205", "07c6d609df5a2f6e")),
+    (L3, BIG, (13_735, 582, "c48f194d715a54dc", "f43b8ee56ed5cdbb")),
+]
+PRESETS = {
+    "sugar-100hz": (4_960, 238, "c5a57e1ff3ab2cb7", "bfae15d42b6ecbcd"),
+    "auditory-10hz": (2_888, 257, "ee5d28df3d735510", "94f7fd629963e836"),
+    "auditory-100hz": (64_607, 2_953, "34f7eadb31067454", "5ad5912f70920229"),
+    "olfactory-50hz": (3_087_568, 29_206, "1fdc256d96926a65", "ca14e1bb482aabfa"),
+    "mechanosensory-50hz": (2_928_620, 29_697, "4d5d4841128fa9fa", "67f9d3d9c3bcdffc"),
+    "gustatory-50hz": (2_751_822, 32_360, "738b97e62b6aef7e", "8ec8302044d40ece"),
+}
+
+
+def figures(trial):
+    spikes = hashlib.sha256(trial.step.tobytes() + trial.neuron_idx.tobytes()).hexdigest()
+    state = hashlib.sha256(trial.v.tobytes() + trial.g.tobytes()).hexdigest()
+    assert (spikes, state) == (trial.spikes_sha256, trial.state_sha256)
+    return trial.n_spikes, np.count_nonzero(trial.counts), spikes[:16], state[:16]
+
+
+def with_ids_raised(fly, offset):
+    graph = dataclasses.replace(fly.graph, ids=fly.ids + offset)
+    return assemble(
+        fly.name, graph, fly.annotations.set_column(0, "id", pa.array(graph.ids)), fly.origin
+    )
+
+
+@pytest.mark.parametrize(("experiment", "offset", "expected"), LARVAL, ids=["L1", "L2", "L3"])
+@pytest.mark.parametrize("engine", ["reference", *INSTRUCTION_SETS])
+def test_real_larva(larva, experiment, offset, expected, engine, monkeypatch):
+    backend = "reference" if engine == "reference" else "cpu"
+    monkeypatch.setenv("DROSIM_INSTRUCTION_SET", engine)
+    result = drosim.run(with_ids_raised(larva, offset), experiment, state=True, backend=backend)
+    assert figures(result.trials[-1]) == expected
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_full_size_standin(standin, preset):
+    result = drosim.run(standin, preset, state=True, backend="cpu")
+    assert figures(result.trials[0]) == PRESETS[preset]
+    assert result.stormed == preset.endswith("-50hz")
+
+
+def test_default_constants_have_the_stated_bits():
+    record = Constants.of(Parameters()).to_record()
+    assert [record[name] for name in "abc"] == ["3f7eb923", "3ba1ce67", "3f7aee4d"]
+
+
+def test_equal_time_constants_take_the_limit_of_b():
+    equal = Constants.of(Parameters(tau_synapse=20.0))
+    assert equal.b == pytest.approx(Constants.of(Parameters(tau_synapse=20.0001)).b, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("counter", "key", "expected"),
+    [
+        ((0, 0, 0, 0), (0, 0), [0x6627E8D5, 0xE169C58D, 0xBC57AC4C, 0x9B00DBD8]),
+        (
+            (0x243F6A88, 0x85A308D3, 0x13198A2E, 0x03707344),
+            (0xA4093822, 0x299F31D0),
+            [0xD16CFE09, 0x94FDCCEB, 0x5001E420, 0x24126EA1],
+        ),
+    ],
+)
+def test_philox_known_answers(counter, key, expected):
+    assert philox(counter, key).tolist() == expected

@@ -1,0 +1,54 @@
+"""Drives back ends directly, and compares what they give byte for byte."""
+
+import itertools
+from dataclasses import asdict
+
+import numpy as np
+
+from drosim import _core
+from drosim.backends.cpu import CpuBackend, CpuSettings
+from drosim.backends.reference import ReferenceBackend
+
+INSTRUCTION_SETS = _core.instruction_sets()
+
+
+def cpu(plan, instruction_set=INSTRUCTION_SETS[0], threads=1, wide_sums=None):
+    """With threads in every window, however small the network."""
+    return CpuBackend(plan.network, CpuSettings(instruction_set, threads, wide_sums, team_work=0))
+
+
+def every_cpu(plan):
+    for name, threads in itertools.product(INSTRUCTION_SETS, (1, 2, 3, 4)):
+        yield cpu(plan, name, threads)
+
+
+def advance(backend, plan, first, stop):
+    return [backend.advance(s) for s in plan.schedule.stimuli(first, stop, plan.steps)]
+
+
+def outcome(activities, snapshot):
+    arrays = asdict(snapshot) | {
+        name: np.concatenate([getattr(activity, name) for activity in activities])
+        for name in ("step", "neuron", "trace")
+    }
+    # The sign of a zero u cannot reach a result.
+    arrays["trace"] = np.where(arrays["trace"].view(np.int32) == -(2**31), 0, arrays["trace"])
+    return arrays
+
+
+def simulate(backend, plan, trial=0, cuts=()):
+    backend.start(trial)
+    stretches = itertools.pairwise(sorted({0, *map(int, cuts), plan.steps}))
+    activities = [part for stretch in stretches for part in advance(backend, plan, *stretch)]
+    return outcome(activities, backend.snapshot())
+
+
+def by_reference(plan, trial=0):
+    return simulate(ReferenceBackend(plan.network), plan, trial)
+
+
+def assert_same_bytes(actual, expected):
+    for name, values in expected.items():
+        left, right = np.asarray(actual[name]), np.asarray(values)
+        assert (left.dtype, left.shape) == (right.dtype, right.shape), name
+        assert left.tobytes() == right.tobytes(), name

@@ -21,6 +21,12 @@ def pytest_configure(config):
         spec.loader.exec_module(drosim._core)
 
 
+def pytest_report_header():
+    from drosim import _core
+
+    return f"instruction sets: {', '.join(_core.instruction_sets())}"
+
+
 @pytest.fixture(scope="session", autouse=True)
 def shared_home(tmp_path_factory):
     """A store for the whole test run, so that no test touches the developer's own."""

@@ -24,7 +24,9 @@ def find(arguments: Namespace) -> None:
     fly = load(arguments.connectome or DEFAULT_CONNECTOME)
     chosen = select_indices(fly.selecting, arguments.selector)
     names = arguments.columns.split(",") if arguments.columns else STANDARD_COLUMNS
-    columns = dict.fromkeys(column_named(fly.annotations, name.strip()) for name in ("id", *names))
+    columns = dict.fromkeys(
+        column_named(fly.annotations, name.strip(), lists_too=True) for name in ("id", *names)
+    )
     table = fly.annotations.select(list(columns)).take(to_arrow(chosen[:limit]))
     # As text, which a reader of JSON that has only doubles cannot round.
     wide = [f.with_type(pa.string()) if f.type.equals(pa.int64()) else f for f in table.schema]

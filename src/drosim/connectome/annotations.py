@@ -34,7 +34,7 @@ def coded(values: pa.Array | pa.ChunkedArray) -> tuple[Ints, list[str]]:
     return to_numpy(encoded.indices.fill_null(empty)), labels
 
 
-def column_named(annotations: pa.Table, name: str) -> str:
+def column_named(annotations: pa.Table, name: str, *, lists_too: bool = False) -> str:
     """The column that a user means by `name`, in any letter case."""
     names: list[str] = annotations.column_names
     matches = [name] if name in names else [n for n in names if n.casefold() == name.casefold()]
@@ -43,7 +43,7 @@ def column_named(annotations: pa.Table, name: str) -> str:
             f"there is no column {shown(name)}.{suggest(name, names)}\n"
             f"The columns are: {', '.join(names)}."
         )
-    if pa.types.is_nested(annotations[matches[0]].type):
+    if not lists_too and pa.types.is_nested(annotations[matches[0]].type):
         raise InputError(
             f"the column {matches[0]} holds lists, so it cannot be matched or grouped."
         )

@@ -61,6 +61,6 @@ class Fields:
         return parse_time(self.get(key, default), f"{self.place}: {key}")
 
     def flag(self, key: str) -> bool:
-        if self.get(key, False) not in (True, False):
+        if not isinstance(self.get(key, False), bool | np.bool_):
             raise self.fault(key, "must be true or false.")
         return bool(self.get(key, False))

@@ -1,0 +1,40 @@
+"""Runs other simulators, in their own environment, on a drosim connectome."""
+
+import json
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import drosim
+
+HERE = Path(__file__).parent
+PEER_PYTHON = HERE.parent / ".venv-peers/bin/python"
+
+
+def edge_list(fly: drosim.Connectome) -> dict[str, Any]:
+    graph = fly.graph
+    pre = np.repeat(np.arange(fly.n_neurons, dtype=np.int32), np.diff(graph.row_start))
+    value = graph.synapses * graph.sign[pre]
+    return {"size": fly.n_neurons, "pre": pre, "post": graph.targets, "value": value}
+
+
+def run_peer(python: Path, script: str, job: dict[str, Any], **settings: Any) -> dict[str, Any]:
+    """What the script saved, and `total_seconds` from its start to its end."""
+    with tempfile.TemporaryDirectory() as folder:
+        job_file, out_file = Path(folder, "job.npz"), Path(folder, "out.npz")
+        np.savez(job_file, **job)
+        began = time.perf_counter()
+        subprocess.run(
+            [python, HERE / script, job_file, json.dumps(settings), out_file], check=True
+        )
+        seconds = time.perf_counter() - began
+        with np.load(out_file) as saved:
+            return {**saved, "total_seconds": seconds}
+
+
+def run_brian2(job: dict[str, Any], *, threads: int, dtype: str) -> dict[str, Any]:
+    return run_peer(PEER_PYTHON, "brian2_peer.py", job, threads=threads, dtype=dtype)

@@ -1,0 +1,46 @@
+"""Small files with the schemas of the real releases."""
+
+import pyarrow as pa
+import pyarrow.feather as feather
+
+WEIGHTS = "connectome-weights-male-cns-v1.0-minconf-0.5.feather"
+
+
+def write_malecns(folder, annotations, transmitters, weights):
+    folder.mkdir(exist_ok=True)
+    pre, post, weight = zip(*weights, strict=True)
+    files = {
+        "body-annotations-male-cns-v1.0-minconf-0.5.feather": annotations,
+        "body-neurotransmitters-male-cns-v1.0.feather": {
+            "body": list(transmitters),
+            "consensus_nt": list(transmitters.values()),
+        },
+        WEIGHTS: {"body_pre": pre, "body_post": post, "weight": weight},
+    }
+    for name, columns in files.items():
+        feather.write_feather(pa.table(columns), folder / name, compression="lz4", chunksize=3)
+    return folder
+
+
+def small_malecns(folder, weights=None):
+    """Bodies 7 and 99 are annotated fragments, and 1000 is one without a row."""
+    status = pa.array(["Traced", "Orphan", None, "Traced", "Orphan", "Traced"]).dictionary_encode()
+    annotations = {
+        "bodyId": [30, 7, 10, 20, 99, 40],
+        "superclass": ["cb_motor", None, "ol_sensory", "cb_sensory", None, "descending_neuron"],
+        "type": ["MN9", None, "R1-R6", "LB3b", "junk", "DNp01"],
+        "instance": ["MN9_L", None, None, "LB3b_R", None, "DNp01(GF)_R"],
+        "somaSide": ["L", None, None, None, "R", "R"],
+        "rootSide": [None, None, "unknown", "R", None, "L"],
+        "statusLabel": pa.DictionaryArray.from_arrays(
+            status.indices, status.dictionary, ordered=True
+        ),
+        "somaLocation": [[1, 2, 3], None, None, None, [7, 8, 9], [4, 5, 6]],
+        "assignedOlHex1": [None, None, 12.0, None, None, None],
+    }
+    transmitters = {1000: "gaba", 20: "acetylcholine", 10: "histamine", 30: "unclear", 7: "gaba"}
+    weights = weights or [
+        (20, 30, 2591), (7, 30, 50), (20, 1000, 40), (10, 40, 9), (99, 7, 8),
+        (20, 20, 4), (20, 10, 1),
+    ]  # fmt: skip
+    return write_malecns(folder, annotations, transmitters, weights)

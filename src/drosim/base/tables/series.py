@@ -8,7 +8,7 @@ import numpy as np
 
 from drosim.base import limits
 from drosim.base.arrays import Doubles, Floats, Longs
-from drosim.base.errors import InputError
+from drosim.base.errors import InputError, warn
 from drosim.base.tables.reader import open_table, reading
 from drosim.base.tables.table import Layout, plain_name
 from drosim.base.tables.values import NUMBER, to_numbers
@@ -16,6 +16,7 @@ from drosim.base.tables.values import NUMBER, to_numbers
 # Milliseconds for each unit of a time column, by its name. A plain `time` could be in either.
 _TIME_COLUMNS = {"time": (1000, 1), "t": (1000, 1), "times": (1000,), "timems": (1,), "tms": (1,)}
 _NUMBER = re.compile(rf"{NUMBER}|nan|[-+]?inf", re.IGNORECASE)
+_LIKE_A_VALUE = re.compile(r"^(n/?a|null|none|-+|#\S+)$|^[-+]?\d|\d[.,]\d+$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,14 @@ def read_series(path: Path, every_ms: float, *, numbered_header: bool) -> Series
         names = [table.names[index] for index in used]
     if not blocks:
         raise InputError(f"{path} has no rows of numbers.")
-    values = np.concatenate(blocks)
+    values, row_numbers = np.concatenate(blocks), np.concatenate(rows)
+    if values.shape[1] == 1 and (gaps := row_numbers[:-1][np.diff(row_numbers) > 1]).size:
+        warn(
+            f"{path}, row {gaps[0] + 1} is empty and was skipped. If it is a pause, write 0 there."
+        )
     for index in reversed(range(len(names) if has_header else 0)):
         if units := _TIME_COLUMNS.get(plain_name(names[index])):
-            _check_times(path, values[:, index], np.concatenate(rows), units, every_ms)
+            _check_times(path, values[:, index], row_numbers, units, every_ms)
             values = np.delete(values, index, axis=1)
             del names[index]
     with np.errstate(over="ignore"):  # the caller refuses the infinity, with its row
@@ -66,20 +71,22 @@ def _read_npy(path: Path) -> Floats:
 
 
 def _find_layout(rows: list[list[str]], numbered_header: bool) -> Layout | None:
+    """A mistyped first value must end up in the data, where it is an error, not in the header."""
     filled = [index for index, row in enumerate(rows) if any(row)]
-    numeric = [i for i in filled if all(_NUMBER.fullmatch(cell) for cell in rows[i] if cell)]
+    numbers = {i: [bool(_NUMBER.fullmatch(cell)) for cell in rows[i] if cell] for i in filled}
+    numeric = [i for i in filled if all(numbers[i])] or [i for i in filled if any(numbers[i])][-1:]
     if not numeric:
         return None
-    first = numeric[0]
-    width = sum(map(bool, rows[first]))
-    # The header is the first row as wide as the data, so that a mistyped first value is an error
-    # and not a header. Only a one-column table cannot tell its title from its header that way.
-    wide = [i for i in filled if i < first and sum(map(bool, rows[i][1:])) >= width - 1]
+    width = len(numbers[numeric[0]])
+    above = [i for i in filled if i < numeric[0]]
     if width == 1:
-        wide = [i for i in wide if not re.match(r"[-+]?\d", "".join(rows[i]))][-1:]
-        first = min([first, *(i for i in filled if i < first and i > max(wide, default=-1))])
-    if wide:
-        return wide[0], wide[0] + 1
+        headers = [i for i in above if not _LIKE_A_VALUE.search("".join(rows[i]))][-1:]
+        first = min([*above, numeric[0]])
+    else:
+        headers = [i for i in above if sum(map(bool, rows[i][1:])) >= width - 1]
+        first = numeric[0]
+    if headers:
+        return headers[0], headers[0] + 1
     return (first, first + 1) if numbered_header and width > 1 else (None, first)
 
 

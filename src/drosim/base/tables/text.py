@@ -1,5 +1,6 @@
 """CSV and its relatives: any usual separator and encoding, gzipped or not."""
 
+import contextlib
 import csv
 import io
 import itertools
@@ -37,11 +38,12 @@ def open_text(opener: Opener, source: str, find_layout: FindLayout) -> Table | N
     if layout is None:
         return None
     header, first = layout
-    widths = [len(row) for row in head[first:] if any(row)]
+    records = _records(lines, first, separator)
+    widths = [len(row) for row in records.values()]
     names = [] if header is None else [cell.strip() for cell in head[header]]
     width = Counter(widths).most_common(1)[0][0] if widths else len(names)
-    for number, row in enumerate(head[first:], first + 1):
-        if names and (any(row[len(names) :]) or (any(row) and any(names[len(row) :]))):
+    for number, row in records.items():
+        if names and (any(row[len(names) :]) or any(names[len(row) :])):
             raise _ragged(source, number, lines[number - 1], len(row), len(names))
     names = (names + [""] * width)[:width]
 
@@ -64,6 +66,20 @@ def _split(line: str, separator: str) -> list[str]:
         return next(csv.reader([line], delimiter=separator))
     except csv.Error:
         return [line]
+
+
+def _records(lines: list[str], first: int, separator: str) -> dict[int, list[str]]:
+    """The rows that have anything in them, by line number. A quoted cell may span lines."""
+    reader = csv.reader(
+        ("" if _is_comment(line) else line for line in lines[first:]), delimiter=separator
+    )
+    records = {}
+    with contextlib.suppress(csv.Error):
+        for row in reader:
+            may_be_cut = first + reader.line_num == HEAD_ROWS
+            if any(map(str.strip, row)) and not may_be_cut:
+                records[first + reader.line_num] = [cell.strip() for cell in row]
+    return records
 
 
 def _separator(lines: list[str]) -> str:

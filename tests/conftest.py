@@ -33,6 +33,7 @@ def shared_home(tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("DROSIM_HOME", str(home))
+        patch.setenv("DROSIM_MIRROR", "not-an-address")  # so that no test reaches the network
         patch.delenv("DROSIM_INSTRUCTION_SET", raising=False)
         yield home
 

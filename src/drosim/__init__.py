@@ -16,6 +16,7 @@ from drosim.base.version import VERSION
 if TYPE_CHECKING:
     from drosim.connectome.connectome import Connectome
     from drosim.connectome.loading import load
+    from drosim.connectome.own_data import import_connectome
     from drosim.engine.running import run
     from drosim.engine.verification import Verification, verify
     from drosim.results.result import Result, Trial, read_result
@@ -29,6 +30,7 @@ __all__ = [
     "Result",
     "Trial",
     "Verification",
+    "import_connectome",
     "load",
     "read_result",
     "run",
@@ -40,6 +42,7 @@ _MODULES = {
     "Result": "results.result",
     "Trial": "results.result",
     "Verification": "engine.verification",
+    "import_connectome": "connectome.own_data",
     "load": "connectome.loading",
     "read_result": "results.result",
     "run": "engine.running",

@@ -88,6 +88,9 @@ def test_every_output_from_the_standin_says_synthetic(cli, standin, command):
         (("verify", "."), "not a drosim result"),
         (("find", "nobody", "-c", "toy"), "no group, type or instance"),
         (("data", "get", "nothing"), "not a dataset"),
+        (("data", "import", "x", "--release", ".", "--neurons", "n"), "goes with --edges"),
+        (("verify", "--published"), "drosim data get shiu-630"),
+        (("verify", "--published", "-c", "toy"), "lacks the paper's sugar cells"),
         (("data", "remove", "nothing"), "no stored connectome"),
     ],
 )

@@ -8,8 +8,9 @@ import pytest
 import drosim
 from drosim.base.files import sha256_of
 from drosim.connectome.datasets import catalogue, malecns
+from measuring import peak_bytes
 from support.data import public_file
-from support.processes import DROSIM, peak_bytes, succeed
+from support.processes import DROSIM, succeed
 from support.releases import WEIGHTS, small_malecns
 
 

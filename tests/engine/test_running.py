@@ -12,8 +12,9 @@ import pytest
 import drosim
 from drosim.backends import choice
 from drosim.engine.running import execute
+from measuring import peak_bytes
 from support.networks import chain, connectome
-from support.processes import DROSIM, peak_bytes, succeed
+from support.processes import DROSIM, succeed
 from support.random_cases import plan_of
 
 

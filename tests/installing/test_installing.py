@@ -7,8 +7,9 @@ import zipfile
 
 import pytest
 
+from measuring import peak_bytes
 from support.data import ROOT
-from support.processes import peak_bytes, succeed
+from support.processes import succeed
 
 pytestmark = pytest.mark.slow
 SUGAR_DIGEST = "c5a57e1ff3ab2cb7"

@@ -1,5 +1,7 @@
 """Small files with the schemas of the real releases."""
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.feather as feather
 
@@ -44,3 +46,27 @@ def small_malecns(folder, weights=None):
         (20, 20, 4), (20, 10, 1),
     ]  # fmt: skip
     return write_malecns(folder, annotations, transmitters, weights)
+
+
+def write_shiu(folder, ids, edges, version=630):
+    """`ids` in the file's order; `edges` are rows of two IDs and a signed count of synapses."""
+    names = {
+        630: ("2023_03_23_completeness_630_final.csv", "2023_03_23_connectivity_630_final.parquet"),
+        783: ("Completeness_783.csv", "Connectivity_783.parquet"),
+    }
+    folder.mkdir(exist_ok=True)
+    neuron_file, edge_file = (folder / name for name in names[version])
+    index = pd.Index(np.array(ids, np.int64))
+    pd.DataFrame({"Completed": True}, index).to_csv(neuron_file)
+    pre, post, weight = np.array(edges, np.int64).T
+    columns = {
+        "Presynaptic_ID": pre,
+        "Postsynaptic_ID": post,
+        "Presynaptic_Index": index.get_indexer(pre),
+        "Postsynaptic_Index": index.get_indexer(post),
+        "Connectivity": abs(weight),
+        "Excitatory": np.sign(weight),
+        "Excitatory x Connectivity": weight,
+    }
+    pd.DataFrame(columns).to_parquet(edge_file)
+    return neuron_file, edge_file

@@ -1,4 +1,4 @@
-"""Folders that appear whole or not at all, under a kill, a full disk or two writers.
+"""Files and folders that appear whole or not at all, under a kill, a full disk or two writers.
 
 A folder is written as `.NAME.partial-XXXX/new` beside its place, then renamed. The writer holds
 a lock in that work folder, which is how a later writer tells a dead one's remains from live work.
@@ -40,17 +40,32 @@ def new_folder(target: Path, check_replaceable: Callable[[], None]) -> Iterator[
     _clear_remains(target)
     if not is_vacant(target):
         check_replaceable()
+    with explaining_full_disk(target), _work_folder(target) as work:
+        yield work / "new"
+        _flush(work / "new")
+        _move_in(work, target, check_replaceable)
+
+
+@contextlib.contextmanager
+def new_file(target: Path) -> Iterator[Path]:
+    """Yields a path to write, which replaces `target` when the block ends without an error."""
+    _clear_remains(target)
+    with explaining_full_disk(target), _work_folder(target) as work:
+        yield (file := work / "new" / "file")
+        _sync(file)
+        file.replace(target)
+
+
+@contextlib.contextmanager
+def explaining_full_disk(target: Path) -> Iterator[None]:
     try:
-        with _work_folder(target) as work:
-            yield work / "new"
-            _flush(work / "new")
-            _move_in(work, target, check_replaceable)
+        yield
     except OSError as error:
         if error.errno not in _NO_ROOM:
             raise
         raise DrosimError(
             f"There is no room to write {target}: {os.strerror(error.errno)}.\n"
-            "Nothing was changed. Free some space, or write to another disk."
+            "Nothing was lost. Free some space, or write to another disk."
         ) from error
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,15 @@ def checksum_of(path: Path) -> str:
         while block := file.read(2**20):
             checksum.update(block)
     return checksum.hexdigest()
+
+
+def nearest_existing(path: Path) -> Path:
+    return next(place for place in (path.absolute(), *path.absolute().parents) if place.exists())
+
+
+def free_disk(path: Path) -> int:
+    """Bytes free where `path` is, or would be."""
+    return shutil.disk_usage(nearest_existing(path)).free
 
 
 def to_json(document: object) -> str:

@@ -2,7 +2,7 @@
 
 import numbers
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,9 @@ from drosim.base import limits
 from drosim.base.arrays import Longs, Mask
 from drosim.base.errors import InputError, shown
 
+# In order of preference: beside a root ID, a plain `id` numbers something else.
 ID_COLUMNS = (
-    "id", "bodyId", "root_id", "pt_root_id", "flywire_id", "flyid", "neuron_id", "body", "skid",
+    "pt_root_id", "root_id", "bodyId", "id", "flywire_id", "flyid", "neuron_id", "body", "skid",
     "skeleton_id", "segment_id", "cell_id", "ids", "bodyIds", "root_ids",
 )  # fmt: skip
 ROUNDED_ADVICE = (
@@ -56,9 +57,15 @@ def parse_id(value: object) -> int:
     return int(value)
 
 
-def parse_ids(values: Iterable[object], place: str) -> Longs:
+def is_list(value: object) -> bool:
+    flat = getattr(value, "ndim", 1) > 0
+    return flat and isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
+
+
+def parse_ids(values: Any, place: str) -> Longs:
+    """A list of IDs, or one by itself."""
     ids = []
-    for value in values:
+    for value in values if is_list(values) else [values]:
         try:
             ids.append(parse_id(value))
         except ValueError as problem:

@@ -21,6 +21,7 @@ TRACE_VALUES = 2**31 - 1  # traced neurons × steps of one trial
 SELECTOR_DEPTH = 50
 TABLE_VALUES = 2**28  # cells of a rate table read from a file
 EXPERIMENT_FILE_BYTES = 2**26
+DOWNLOAD_BYTES = 2**32  # of a file whose size is not published
 UNPACKED_BYTES = 2**35  # of a gzipped table
 UNPACKED_ARCHIVE_BYTES = 2**30  # of a workbook or a zip file's member, read into memory whole
 

@@ -47,6 +47,11 @@ def build_parser() -> argparse.ArgumentParser:
     )
     _add_connectome(verify)
     _add_engine(verify, None)
+    verify.add_argument(
+        "--published",
+        action="store_true",
+        help="compare MN9's response to sugar with Shiu et al. 2024",
+    )
 
     _command(commands, "doctor", "doctor:doctor", "show what works on this machine")
     return parser
@@ -102,19 +107,26 @@ def _add_data(commands: Any) -> None:
     _command(actions, "list", "data:list_all", "show known and stored connectomes")
     info = _command(actions, "info", "data:info", "check one and describe it")
     remove = _command(actions, "remove", "data:remove", "delete one from the store")
-    get = _command(actions, "get", "data:get", "check and import a published dataset")
+    get = _command(actions, "get", "data:get", "download, check and import a published dataset")
+    get.add_argument("--mirror", metavar="URL", help="download from URL/FILE_NAME instead")
     get.add_argument(
-        "--from", dest="folder", type=Path, metavar="DIR", help="the folder with its files"
+        "--accept-changed", action="store_true", help="take files that Codex has updated"
+    )
+    get.add_argument(
+        "--from", dest="folder", type=Path, metavar="DIR", help="take its files from here"
     )
     own = _command(
         actions, "import", "data:import_files", "import other files under a name of yours"
     )
+    source = own.add_mutually_exclusive_group(required=True)
+    source.add_argument(
+        "--edges", type=Path, metavar="FILE", help="a table of pre, post and weight"
+    )
+    source.add_argument(
+        "--release", type=Path, metavar="DIR", help="files laid out like a known release"
+    )
     own.add_argument(
-        "--release",
-        type=Path,
-        metavar="DIR",
-        required=True,
-        help="files laid out like a known release",
+        "--neurons", type=Path, metavar="FILE", help="a table of id, transmitter and annotations"
     )
     for parser in (info, remove, get, own):
         parser.add_argument("name")

@@ -3,12 +3,13 @@
 from argparse import Namespace
 from typing import Any
 
-from drosim.base.errors import DrosimError
+from drosim.base.errors import DrosimError, InputError
 from drosim.cli.output import say, say_json, say_table, size_text
 from drosim.connectome import store
 from drosim.connectome.connectome import SYNTHETIC_NOTE, Connectome
 from drosim.connectome.datasets import catalogue, standin
 from drosim.connectome.loading import load
+from drosim.connectome.own_data import import_connectome
 
 
 def list_all(arguments: Namespace) -> None:
@@ -34,12 +35,25 @@ def remove(arguments: Namespace) -> None:
 
 
 def get(arguments: Namespace) -> None:
-    fly = catalogue.get(arguments.name, arguments.folder, force=arguments.force)
+    fly = catalogue.get(
+        arguments.name,
+        arguments.folder,
+        mirror=arguments.mirror,
+        accept_changed=arguments.accept_changed,
+        force=arguments.force,
+    )
     _describe(fly, arguments.json)
 
 
 def import_files(arguments: Namespace) -> None:
-    fly = catalogue.import_release(arguments.name, arguments.release, force=arguments.force)
+    if arguments.edges:
+        fly = import_connectome(
+            arguments.edges, arguments.neurons, name=arguments.name, force=arguments.force
+        )
+    elif arguments.neurons:
+        raise InputError("--neurons goes with --edges. A release has its own table of neurons.")
+    else:
+        fly = catalogue.import_release(arguments.name, arguments.release, force=arguments.force)
     _describe(fly, arguments.json)
 
 

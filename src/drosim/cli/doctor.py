@@ -2,12 +2,12 @@
 
 import os
 import platform
-import shutil
 from argparse import Namespace
 from typing import Any
 
 from drosim.backends.choice import BACKENDS, instruction_set, obstacle
 from drosim.base.errors import DrosimError
+from drosim.base.files import free_disk, nearest_existing
 from drosim.base.machine import free_memory, usable_cores
 from drosim.base.version import MODEL_VERSION, VERSION
 from drosim.cli.output import say, say_json, say_table, size_text
@@ -43,10 +43,10 @@ def _examine() -> dict[str, Any]:
             connectomes[name] = "unreadable"
             problems.append(str(error))
     home = store.home().absolute()
-    nearest = next(path for path in (home, *home.parents) if path.exists())
+    nearest = nearest_existing(home)
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         advice.append(f"Nothing can be added to {home}. Set DROSIM_HOME to a folder of your own.")
-    memory, disk = free_memory(), shutil.disk_usage(nearest).free
+    memory, disk = free_memory(), free_disk(home)
     if memory < _ENOUGH_MEMORY:
         advice.append("Importing MaleCNS needs up to 2 GB of memory. Close other programs first.")
     if disk < _ENOUGH_DISK:

@@ -54,7 +54,7 @@ def _dispatch(arguments: Namespace) -> int:
     command = getattr(importlib.import_module(f"drosim.cli.{module}"), function)
     arguments.progress = sys.stderr.isatty()
     with warnings.catch_warnings(), showing_progress(arguments.progress):
-        warnings.simplefilter("always", DrosimWarning)
+        warnings.simplefilter("default", DrosimWarning)
         warnings.showwarning = lambda message, *_, **__: complain("warning", message)
         status: int | None = command(arguments)
     sys.stdout.flush()

@@ -4,13 +4,17 @@ from argparse import Namespace
 from dataclasses import asdict
 from typing import Any
 
+from drosim.base.errors import InputError
 from drosim.cli.output import say, say_json, say_table
+from drosim.connectome.loading import load
 from drosim.engine import verification
 
 _VERDICTS = {True: "equal", False: "DIFFERENT", None: "not kept (see run --state)"}
 
 
 def verify(arguments: Namespace) -> int:
+    if arguments.published:
+        return _verify_published(arguments)
     outcome = verification.verify(
         arguments.target,
         connectome=arguments.connectome,
@@ -23,6 +27,41 @@ def verify(arguments: Namespace) -> int:
     else:
         _show(outcome)
     return 0 if outcome.passed else 1
+
+
+def _verify_published(arguments: Namespace) -> int:
+    from drosim.engine import published
+
+    if arguments.target:
+        raise InputError("--published runs the paper's own experiment, so it takes no target.")
+    outcome = published.check_published(
+        load(arguments.connectome or published.CONNECTOME),
+        backend=arguments.backend or "auto",
+        threads=arguments.threads,
+        progress=arguments.progress,
+    )
+    if arguments.json:
+        say_json(outcome)
+    else:
+        say_table(
+            ("sugar Hz", "MN9 Hz, paper", "MN9 Hz, here", "SD", ""),
+            (
+                (
+                    p["sugar_hz"],
+                    p["paper_hz"],
+                    p["rate"],
+                    p["rate_sd"],
+                    "agrees" if p["agrees"] else "DIFFERENT",
+                )
+                for p in outcome["series"]
+            ),
+        )
+        say(
+            f"{'Passed' if outcome['passed'] else 'FAILED'}: means of {published.TRIALS} trials on "
+            f"{outcome['connectome']} must lie within {outcome['tolerance_hz']:g} Hz of the "
+            "paper's."
+        )
+    return 0 if outcome["passed"] else 1
 
 
 def _show(outcome: verification.Verification) -> None:

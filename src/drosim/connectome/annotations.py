@@ -11,6 +11,11 @@ from drosim.base.errors import InputError, shown, suggest
 
 LABEL_COLUMNS = ("type", "instance", "superclass", "class", "subclass", "side", "transmitter")
 STANDARD_COLUMNS = ("id", *LABEL_COLUMNS, "sign")
+_SIDES = {
+    **dict.fromkeys(("l", "left", "lhs"), "L"),
+    **dict.fromkeys(("r", "right", "rhs"), "R"),
+    **dict.fromkeys(("m", "middle", "midline", "c", "center", "centre"), "M"),
+}
 
 
 def annotate(ids: Longs, sign: NDArray[np.int8], columns: Mapping[str, pa.Array]) -> pa.Table:
@@ -20,6 +25,14 @@ def annotate(ids: Longs, sign: NDArray[np.int8], columns: Mapping[str, pa.Array]
     }
     others = {name: values for name, values in columns.items() if name not in STANDARD_COLUMNS}
     return pa.table({"id": to_arrow(ids), **labels, "sign": to_arrow(sign), **others})
+
+
+def standard_sides(values: pa.Array) -> pa.Array:
+    """L, R or M, however they were spelled. Anything else is empty."""
+    codes, labels = coded(values)
+    return pa.array([*(_SIDES.get(label.casefold()) for label in labels), None], pa.string()).take(
+        codes
+    )
 
 
 def coded(values: pa.Array | pa.ChunkedArray) -> tuple[Ints, list[str]]:

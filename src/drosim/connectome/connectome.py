@@ -118,7 +118,7 @@ def to_frame(table: pa.Table, synthetic: bool) -> "pd.DataFrame":
 def select_indices(selecting: Selecting, neurons: Selection) -> Ints:
     if isinstance(neurons, str):
         return selecting.select(neurons, "selector", Path())
-    ids = parse_ids(neurons if isinstance(neurons, Iterable) else [neurons], "neurons")
+    ids = parse_ids(neurons, "neurons")
     if not len(ids):
         raise InputError("neurons: the list of IDs is empty.")
     return np.unique(selecting.indices_of(ids, "neurons"))

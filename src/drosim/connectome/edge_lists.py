@@ -1,15 +1,17 @@
 """Reads the columns that tables of edges and of neurons have in common."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from drosim.base import limits
 from drosim.base.arrays import Ints, Longs, find_sorted
 from drosim.base.errors import InputError
+from drosim.base.ids import ROUNDED, look_rounded
 from drosim.base.progress import progress_bar
 from drosim.base.tables.reader import open_table
 from drosim.base.tables.table import Column, Table, header_with
@@ -46,28 +48,37 @@ def to_synapses(column: Column, *, signed: bool = False) -> Ints:
 def edge_batches(
     table: Table, columns: Sequence[int], *, signed: bool = False
 ) -> Iterator[tuple[Longs, Longs, Ints]]:
-    """Presynaptic IDs, postsynaptic IDs and synapse counts, from those three columns."""
+    """Presynaptic IDs, postsynaptic IDs and synapse counts: 1 a row without a third column."""
     with progress_bar("Reading edges", table.row_count, " rows") as advance:
-        for pre, post, weight in table.batches(columns):
-            yield to_ids(pre), to_ids(post), to_synapses(weight, signed=signed)
-            advance(len(pre.rows))
+        for pre, post, *weight in table.batches(columns):
+            synapses = (
+                to_synapses(weight[0], signed=signed)
+                if weight
+                else np.ones(len(pre.rows), np.int32)
+            )
+            yield to_ids(pre), to_ids(post), synapses
+            advance(len(synapses))
 
 
-def collect_known_edges(
-    table: Table, columns: Sequence[int], ids: Longs
+def collect(
+    batches: Iterable[tuple[Longs, Longs, Ints]], ids: Longs, source: str
 ) -> tuple[EdgeCollector, int]:
     """The edges between `ids`, and the count of rows that touch anything else."""
-    import pandas as pd
-
     index = pd.Index(ids)
-    collector = EdgeCollector(ids, table.source)
+    collector = EdgeCollector(ids, source)
     dropped = 0
-    for pre_ids, post_ids, synapses in edge_batches(table, columns):
+    for pre_ids, post_ids, synapses in batches:
         pre, post = index.get_indexer(pd.Index(pre_ids)), index.get_indexer(pd.Index(post_ids))
         known = (pre >= 0) & (post >= 0)
         dropped += len(known) - int(known.sum())
         collector.add(pre[known], post[known], synapses[known])
     return collector, dropped
+
+
+def check_not_rounded(ids: Longs, source: str) -> None:
+    """`ids` are distinct. One ID can end in zeros by chance, but not every one of many."""
+    if look_rounded(ids):
+        raise InputError(f"{source}: every long ID, such as {ids.max()}, ends as if it {ROUNDED}")
 
 
 def read_by_id(
@@ -83,6 +94,7 @@ def read_by_id(
         for part, column in zip(parts, others, strict=True):
             part.append(column.values)
     ids = np.concatenate(id_parts)
+    check_not_rounded(np.unique(ids), table.source)
     order = np.argsort(ids, kind="stable")
     ids, rows = ids[order], np.concatenate(row_parts)[order]
     for repeat in np.flatnonzero(ids[1:] == ids[:-1])[:1]:

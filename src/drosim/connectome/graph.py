@@ -37,7 +37,8 @@ class EdgeCollector:
         self._repeats = self._empty = 0
         self._ids = ids
         self._source = source
-        self._count = 0
+        self.count = 0
+        self._excites, self._inhibits = np.zeros((2, len(ids)), bool)
         self._pairs = [np.empty(0, np.int64)]
         self._synapses = [np.empty(0, np.int32)]
 
@@ -45,10 +46,21 @@ class EdgeCollector:
         if not (filled := synapses != 0).all():
             self._empty += len(filled) - int(filled.sum())
             pre, post, synapses = pre[filled], post[filled], synapses[filled]
-        self._count += len(pre)
-        limits.refuse_above(limits.EDGES, self._count, "edges", self._source)
+        self.count += len(pre)
+        limits.refuse_above(limits.EDGES, self.count, "edges", self._source)
         self._pairs.append(pre.astype(np.int64) << 32 | post)
-        self._synapses.append(synapses)
+        self._synapses.append(np.abs(synapses))
+        self._excites[pre[synapses > 0]] = self._inhibits[pre[synapses < 0]] = True
+
+    def given_signs(self) -> NDArray[np.int8]:
+        """The sign of each neuron's weights; 0 if it has no edges."""
+        if (mixed := self._ids[self._excites & self._inhibits]).size:
+            raise InputError(
+                f"{self._source}: neuron {mixed[0]} has both positive and negative edges, as "
+                f"{len(mixed):,} neurons do in all.\nA neuron has one sign. To flip some of its "
+                "connections, use a [[pathway]] with factor = -1."
+            )
+        return self._excites.astype(np.int8) - self._inhibits.astype(np.int8)
 
     def build(self, sign: NDArray[np.int8]) -> Graph:
         """Sort the edges and sum repeated pairs. This uses the collector up."""
@@ -67,7 +79,7 @@ class EdgeCollector:
         row_start = np.searchsorted(pairs, np.arange(len(self._ids) + 1, dtype=np.int64) << 32)
         return Graph(self._ids, sign, row_start.astype(np.int64), pairs.astype(np.int32), synapses)
 
-    def notes(self, dropped: int, reason: str) -> tuple[str, ...]:
+    def notes(self, dropped: int = 0, reason: str = "") -> tuple[str, ...]:
         """What was merged by `build`, and why the caller has dropped rows."""
         counts = {
             f"Dropped {dropped:,} edge rows that {reason}.": dropped,

@@ -24,7 +24,7 @@ def load(name: str = DEFAULT_CONNECTOME) -> Connectome:
         if name != standin.NAME:
             raise InputError(catalogue.how_to_get(name))
         with contextlib.suppress(AlreadyThereError):  # another process was quicker
-            catalogue.get(name, None)
+            catalogue.get(name)
     return store.open_stored(name)
 
 

@@ -56,6 +56,10 @@ def folder_of(name: str) -> Path:
     return home() / "connectomes" / name
 
 
+def downloads_of(name: str) -> Path:
+    return home() / "downloads" / folder_of(name).name
+
+
 def names() -> list[str]:
     folders = (home() / "connectomes").glob("*")
     return sorted(path.name for path in folders if _NAME.fullmatch(path.name) and path.is_dir())
@@ -98,9 +102,12 @@ def save(connectome: Connectome, *, force: bool = False) -> None:
 
 
 def remove(name: str) -> None:
-    if not folder_of(name).exists():
+    """An unfinished download goes too."""
+    folders = [folder for folder in (folder_of(name), downloads_of(name)) if folder.exists()]
+    if not folders:
         raise InputError(f"There is no stored connectome named {name}.{suggest(name, names())}")
-    remove_folder(folder_of(name))
+    for folder in folders:
+        remove_folder(folder)
 
 
 def read_manifest(name: str) -> dict[str, Any]:

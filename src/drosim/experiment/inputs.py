@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from drosim.base import limits
 from drosim.base.arrays import Ints
 from drosim.base.errors import InputError, warn
+from drosim.base.ids import is_list
 from drosim.base.units import parse_time, to_steps
 from drosim.experiment.experiment import Cells, Input, KickTimes, TimeTable
 from drosim.experiment.parameters import Parameters
-from drosim.experiment.sections import Entry, is_list
+from drosim.experiment.sections import Entry
 
 _SHARED_KEYS = ("table", "every", "channels", "start", "stop")
 DRIVE_KEYS = ("neurons", "rate", "times", *_SHARED_KEYS)

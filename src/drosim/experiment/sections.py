@@ -1,6 +1,6 @@
 """The entries of an experiment that name neurons: drives, currents and the like."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from drosim.base.arrays import Ints
 from drosim.base.errors import InputError, shown
-from drosim.base.ids import parse_ids
+from drosim.base.ids import is_list, parse_ids
 from drosim.connectome.connectome import Connectome
 from drosim.experiment.experiment import Cells
 from drosim.experiment.fields import Fields
@@ -37,7 +37,7 @@ class Entry(Fields):
             return self.fly.selecting.select(value, f"{place} =", self.folder)
         if isinstance(value, Mapping) or getattr(value, "ndim", 1) > 1:
             raise InputError(f"{place} = {shown(value)} is not a selector or a flat list of IDs.")
-        ids = parse_ids(value if is_list(value) else [value], place)
+        ids = parse_ids(value, place)
         return self.fly.selecting.indices_of(ids, place)
 
     def interval(self) -> tuple[float, float | None]:
@@ -46,11 +46,6 @@ class Entry(Fields):
         if stop is not None and stop < start:
             raise self.fault("stop", f"is before start = {shown(self.get('start'))}. Swap the two.")
         return start, stop
-
-
-def is_list(value: Any) -> bool:
-    flat = getattr(value, "ndim", 1) > 0
-    return flat and isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
 
 
 def expand(section: Any, keys: Collection[str], level_key: str | None) -> Iterator[Any]:

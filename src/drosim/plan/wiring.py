@@ -12,7 +12,7 @@ from drosim.base.arrays import Doubles, Ints, Longs
 from drosim.base.errors import InputError
 from drosim.connectome.connectome import Connectome
 from drosim.connectome.graph import Graph
-from drosim.connectome.signs import signs_of
+from drosim.connectome.signs import override_signs
 from drosim.experiment.experiment import Experiment, Pathway
 
 _FRACTIONS = 256
@@ -36,7 +36,7 @@ def wire(fly: Connectome, experiment: Experiment) -> Wiring:
     """An experiment that changes no edge uses the store's own arrays, without a copy."""
     graph = fly.graph
     sign = (
-        signs_of(fly.annotations["transmitter"], experiment.signs)
+        override_signs(graph.sign, fly.annotations["transmitter"], experiment.signs)
         if experiment.signs
         else graph.sign
     )

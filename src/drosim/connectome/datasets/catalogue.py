@@ -5,37 +5,51 @@ from dataclasses import replace
 from pathlib import Path
 
 from drosim.base.errors import DrosimError, InputError, suggest
-from drosim.base.files import sha256_of
-from drosim.base.tables.reader import reading
 from drosim.connectome import store
 from drosim.connectome.connectome import Connectome, assemble
-from drosim.connectome.datasets import larva, malecns, standin
+from drosim.connectome.datasets import fetching, flywire, larva, malecns, shiu, standin
 from drosim.connectome.datasets.release import Release
 
 logger = logging.getLogger(__name__)
 
-RELEASES = {release.name: release for release in (malecns.RELEASE, larva.RELEASE)}
+RELEASES = {
+    release.name: release
+    for release in (
+        malecns.RELEASE,
+        flywire.RELEASE,
+        shiu.RELEASE_630,
+        shiu.RELEASE_783,
+        larva.RELEASE,
+    )
+}
 TITLES = {name: release.title for name, release in RELEASES.items()} | {standin.NAME: standin.TITLE}
+_ROUGH_TOLERANCE = 0.03
 
 
 def how_to_get(name: str) -> str:
     """Why a connectome that is not in the store cannot be opened, and what to do."""
-    if name not in RELEASES:
-        known = sorted({*TITLES, *store.names()})
+    if name in RELEASES:
         return (
-            f"There is no connectome named {name}.{suggest(name, known)}\n"
-            f"The connectomes are: {', '.join(known)}."
+            f"{name} is not in the store yet. Download it with `drosim data get {name}`, or add "
+            "--from FOLDER if you have its files.\n"
+            "For a first try without a download, use the synthetic connectome standin."
         )
-    urls = "".join(f"\n  {file.url}" for file in RELEASES[name].files)
+    known = sorted({*TITLES, *store.names()})
     return (
-        f"{name} is not in the store yet. Download these files into one folder:{urls}\n"
-        f"Then run `drosim data get {name} --from FOLDER`. "
-        "For a first try without a download, use the connectome standin."
+        f"There is no connectome named {name}.{suggest(name, known)}\n"
+        f"The connectomes are: {', '.join(known)}."
     )
 
 
-def get(name: str, folder: Path | None, *, force: bool = False) -> Connectome:
-    """Store a known dataset. A release's files must be exactly the published ones."""
+def get(
+    name: str,
+    folder: Path | None = None,
+    *,
+    mirror: str | None = None,
+    accept_changed: bool = False,
+    force: bool = False,
+) -> Connectome:
+    """Store a known dataset, from its published files in `folder` or else by download."""
     if name not in TITLES:
         raise InputError(
             f"{name} is not a dataset that drosim knows.{suggest(name, TITLES)}\n"
@@ -44,23 +58,11 @@ def get(name: str, folder: Path | None, *, force: bool = False) -> Connectome:
     store.check_replaceable(name, force)
     if name == standin.NAME:
         return _generate_standin(force)
-    if folder is None:
-        raise InputError(how_to_get(name))
     release = RELEASES[name]
-    paths = [folder / file.name for file in release.files]
-    for path, file in zip(paths, release.files, strict=True):
-        if not path.is_file():
-            raise InputError(f"{folder} has no file {file.name}.\nDownload it from {file.url}")
-    for path, file in zip(paths, release.files, strict=True):
-        with reading(path):
-            if (found := sha256_of(path)) != file.sha256:
-                raise InputError(
-                    f"{path} is not the published file: its SHA-256 is {found}, "
-                    f"not {file.sha256}.\n"
-                    f"Download it again from {file.url}\nTo take these files as they are, run "
-                    f"`drosim data import NAME --release {folder}`."
-                )
-    return _import(name, release, paths, force)
+    if folder is not None:
+        return _import(name, release, fetching.in_folder(release, folder, accept_changed), force)
+    with fetching.downloaded(release, mirror, accept_changed) as paths:
+        return _import(name, release, paths, force)
 
 
 def import_release(name: str, folder: Path, *, force: bool = False) -> Connectome:
@@ -70,10 +72,15 @@ def import_release(name: str, folder: Path, *, force: bool = False) -> Connectom
         raise InputError(
             f"{folder} is not a folder. Name the folder that holds the release's files."
         )
-    for release in RELEASES.values():
-        if any(folder.glob(release.files[0].pattern)):
-            paths = [_only_match(folder, file.name, file.pattern) for file in release.files]
-            return _import(name, release, paths, force)
+
+    def fit(release: Release) -> tuple[float, bool, int]:
+        """Layouts share files, so prefer a complete one, then the one named, then the larger."""
+        present = sum(any(folder.glob(file.pattern)) for file in release.files)
+        return present / len(release.files), release.name == name, present
+
+    if fit(best := max(RELEASES.values(), key=fit))[0]:
+        paths = [_only_match(folder, file.name, file.pattern) for file in best.files]
+        return _import(name, best, paths, force)
     layouts = "".join(
         f"\n  {release.name}: {', '.join(file.pattern for file in release.files)}"
         for release in RELEASES.values()
@@ -124,9 +131,9 @@ def _compare_totals(connectome: Connectome, release: Release) -> str:
         "synapses": connectome.n_synapses,
     }
     differences = [
-        f"{totals[what]:,} {what}, not {published:,}"
+        f"{totals[what]:,} {what}, not {'about ' * (what in release.rounded_totals)}{published:,}"
         for what, published in release.totals.items()
-        if totals[what] != published
+        if abs(totals[what] / published - 1) > _ROUGH_TOLERANCE * (what in release.rounded_totals)
     ]
     if differences:
         return (

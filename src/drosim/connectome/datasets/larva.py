@@ -121,5 +121,6 @@ RELEASE = Release(
         ),
     ),
     totals={"neurons": 2_952, "edges": 110_677, "synapses": 352_611},
+    disk_bytes=5_000_000,
     read=read,
 )

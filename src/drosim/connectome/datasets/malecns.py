@@ -8,10 +8,10 @@ import pyarrow.compute as pc
 
 from drosim.base.arrays import Longs
 from drosim.base.errors import InputError
-from drosim.connectome.annotations import annotate
+from drosim.connectome.annotations import annotate, standard_sides
 from drosim.connectome.connectome import Origin
 from drosim.connectome.datasets.release import Parts, Release, ReleaseFile
-from drosim.connectome.edge_lists import aligned, collect_known_edges, open_columns, read_by_id
+from drosim.connectome.edge_lists import aligned, collect, edge_batches, open_columns, read_by_id
 from drosim.connectome.signs import signs_of
 
 CITATION = "Berg et al. 2026, Cell 189:5504; CC BY 4.0"
@@ -36,7 +36,7 @@ def read(annotation_file: Path, transmitter_file: Path, weight_file: Path) -> Pa
     columns["transmitter"] = aligned(labels[table.names[label]], bodies, ids)
     sign = signs_of(columns["transmitter"])
     with open_columns(weight_file, "body_pre", "body_post", "weight") as (table, edge_columns):
-        edges, dropped = collect_known_edges(table, edge_columns, ids)
+        edges, dropped = collect(edge_batches(table, edge_columns), ids, table.source)
     graph = edges.build(sign)
     notes = edges.notes(dropped, "touch a fragment, which is a body without a superclass")
     return (
@@ -55,12 +55,8 @@ def _read_neurons(path: Path) -> tuple[Longs, dict[str, pa.Array]]:
         raise InputError(f"{path}: no row has a superclass, so there are no neurons.")
     columns = {name: values.filter(is_neuron) for name, values in columns.items()}
     # A sensory cell's soma lies outside the volume, so only its root has a side.
-    sides = [
-        columns[name].cast(pa.string()) for name in ("somaSide", "rootSide") if name in columns
-    ]
-    known = [pc.if_else(pc.is_in(side, pa.array(["L", "R", "M"])), side, None) for side in sides]
-    if known:
-        columns["side"] = pc.coalesce(*known)
+    if sides := [standard_sides(columns[n]) for n in ("somaSide", "rootSide") if n in columns]:
+        columns["side"] = pc.coalesce(*sides)
     return ids[is_neuron], columns
 
 
@@ -88,5 +84,6 @@ RELEASE = Release(
         ),
     ),
     totals={"neurons": 166_700, "edges": 25_582_938, "synapses": 124_177_617},
+    disk_bytes=1_450_000_000,
     read=read,
 )

@@ -14,9 +14,10 @@ Parts = tuple[Graph, pa.Table, Origin]
 @dataclass(frozen=True)
 class ReleaseFile:
     url: str
-    sha256: str
+    sha256: str | None  # None where none is published
     size: int | None
     pattern: str  # matches this file in any release of the same layout
+    refreshed: bool = False  # the publisher changes it in place
 
     @property
     def name(self) -> str:
@@ -29,4 +30,6 @@ class Release:
     title: str
     files: tuple[ReleaseFile, ...]
     totals: Mapping[str, int]  # published counts of neurons, edges and synapses
+    disk_bytes: int  # a generous estimate of the download and the store together
     read: Callable[..., Parts]  # takes a path for each of `files`
+    rounded_totals: tuple[str, ...] = ()  # those that are published only roughly

@@ -1,0 +1,122 @@
+"""Gets a release's files from a folder or the network, and checks them against their SHA-256."""
+
+import contextlib
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from drosim.base.atomic import explaining_full_disk
+from drosim.base.errors import DrosimError, InputError, warn
+from drosim.base.files import free_disk, sha256_of
+from drosim.base.tables.reader import reading
+from drosim.connectome import store
+from drosim.connectome.datasets.release import Release, ReleaseFile
+from drosim.connectome.download import DownloadError, download
+
+MIRROR_SETTING = "DROSIM_MIRROR"
+
+
+def in_folder(release: Release, folder: Path, accept_changed: bool) -> list[Path]:
+    paths = [folder / file.name for file in release.files]
+    if missing := [file for file in release.files if not (folder / file.name).is_file()]:
+        urls = "".join(f"\n  {file.url}" for file in missing)
+        raise InputError(f"{folder} lacks {len(missing)} of the files of {release.name}:{urls}")
+    for path, file in zip(paths, release.files, strict=True):
+        with reading(path):
+            mismatch = _mismatch(path, file)
+        if mismatch and not _accepted(mismatch, file, accept_changed):
+            raise InputError(
+                f"{mismatch}\n{_way_on(file)}\nTo import other files of this layout under a "
+                f"name of your own, run `drosim data import NAME --release {folder}`."
+            )
+    return paths
+
+
+@contextlib.contextmanager
+def downloaded(release: Release, mirror: str | None, accept_changed: bool) -> Iterator[list[Path]]:
+    """The files are deleted when the block succeeds. After a failure, the next try reuses them."""
+    from filelock import FileLock, Timeout
+
+    mirror = mirror or os.environ.get(MIRROR_SETTING)
+    folder = store.downloads_of(release.name)
+    _check_room(release, folder)
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(explaining_full_disk(folder))
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            stack.enter_context(FileLock(folder.with_suffix(".lock"), timeout=0))
+        except Timeout:
+            raise DrosimError(
+                f"Another drosim is getting {release.name}. Wait for it to end."
+            ) from None
+        try:
+            paths = [_download(file, folder, mirror, accept_changed) for file in release.files]
+        except DownloadError as error:
+            raise DownloadError(f"{error}\n{_by_hand(release)}") from error
+        try:
+            yield paths
+        except InputError:
+            # No checksum keeps these from being reused for ever, unreadable as they are.
+            for path, file in zip(paths, release.files, strict=True):
+                if not file.sha256 or file.refreshed:
+                    path.unlink()
+            raise
+        shutil.rmtree(folder)
+
+
+def _by_hand(release: Release) -> str:
+    urls = "".join(f"\n  {file.url}" for file in release.files)
+    return (
+        f"To use a mirror, give --mirror URL or set {MIRROR_SETTING}. Or download these by "
+        f"hand:{urls}\nand run `drosim data get {release.name} --from FOLDER`."
+    )
+
+
+def _check_room(release: Release, folder: Path) -> None:
+    needed = release.disk_bytes - sum(path.stat().st_size for path in folder.glob("*"))
+    if (free := free_disk(folder)) < needed:
+        raise DrosimError(
+            f"{release.name} needs about {needed / 1e6:,.0f} MB in {store.home()}, which has "
+            f"{free / 1e6:,.0f} MB free.\nFree some space, or set DROSIM_HOME to another disk."
+        )
+
+
+def _download(file: ReleaseFile, folder: Path, mirror: str | None, accept_changed: bool) -> Path:
+    path, part = folder / file.name, folder / f"{file.name}.part"
+    if path.exists():
+        mismatch = _mismatch(path, file)
+        if not mismatch or _accepted(mismatch, file, accept_changed):
+            return path
+    url = f"{mirror.rstrip('/')}/{file.name}" if mirror else file.url
+    # Wrong bytes may be the remains of an earlier try, or an unnoticed cut: start over, once.
+    for _ in range(2):
+        download(url, part, file.size)
+        part.replace(path)
+        mismatch = _mismatch(path, file)
+        if not mismatch or _accepted(mismatch, file, accept_changed):
+            return path
+    if not file.refreshed:
+        path.unlink()
+    raise DownloadError(f"{mismatch}\nIt came from {url}. {_way_on(file)}")
+
+
+def _mismatch(path: Path, file: ReleaseFile) -> str | None:
+    if file.sha256 is None or (found := sha256_of(path)) == file.sha256:
+        return None
+    return f"{path} is not the published file: its SHA-256 is {found}, not {file.sha256}."
+
+
+def _accepted(mismatch: str, file: ReleaseFile, accept_changed: bool) -> bool:
+    if accepted := accept_changed and file.refreshed:
+        warn(f"{mismatch} It is used as it is, so results may differ from other people's.")
+    return accepted
+
+
+def _way_on(file: ReleaseFile) -> str:
+    if file.refreshed:
+        return (
+            "Codex updates its files in place, so this may be a newer version. "
+            "To go on with it, add --accept-changed."
+        )
+    return "It is damaged, or of another version."

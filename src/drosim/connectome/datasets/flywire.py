@@ -1,0 +1,130 @@
+"""FlyWire 783, the brain of a female fly, as Codex publishes it."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from drosim.base.arrays import Doubles, Longs
+from drosim.base.tables.table import Column
+from drosim.base.tables.values import to_numbers
+from drosim.connectome.annotations import annotate, standard_sides
+from drosim.connectome.connectome import Origin
+from drosim.connectome.datasets import malecns
+from drosim.connectome.datasets.release import Parts, Release, ReleaseFile
+from drosim.connectome.edge_lists import aligned, collect, edge_batches, open_columns, read_by_id
+from drosim.connectome.signs import signs_of, transmitter_named
+
+CITATION = "Dorkenwald et al. 2024 and Schlegel et al. 2024, Nature 634; terms at flywire.ai"
+GROUPS = {
+    **malecns.GROUPS,
+    "sugar": "subclass:sugar/water",
+    "bitter": "subclass:bitter",
+    "descending": "superclass:descending",
+    "motor": "superclass:motor",
+}
+_URL = "https://storage.googleapis.com/flywire-data/codex/data/fafb/783/"
+_SCORES = ("ach_avg", "gaba_avg", "glut_avg", "da_avg", "ser_avg", "oct_avg")
+_STANDARD_NAMES = {"super_class": "superclass", "sub_class": "subclass", "primary_type": "type"}
+
+
+def read(neuron_file: Path, class_file: Path, type_file: Path, edge_file: Path) -> Parts:
+    ids, columns = read_annotations(neuron_file, class_file, type_file)
+    sign = signs_of(columns["transmitter"])
+    with open_columns(edge_file, "pre_root_id", "post_root_id", "syn_count") as (table, chosen):
+        edges, dropped = collect(edge_batches(table, chosen), ids, table.source)
+    graph = edges.build(sign)
+    notes = edges.notes(dropped, f"touch a neuron that {neuron_file.name} does not list")
+    return (
+        graph,
+        annotate(ids, sign, columns),
+        Origin("flywire", CITATION, groups=GROUPS, import_notes=notes),
+    )
+
+
+def read_annotations(
+    neuron_file: Path, class_file: Path, type_file: Path
+) -> tuple[Longs, dict[str, pa.Array]]:
+    ids, columns = _read_all(neuron_file, "nt_type")
+    for path, required in (
+        (class_file, ("super_class", "class", "sub_class", "side")),
+        (type_file, ("primary_type",)),
+    ):
+        their_ids, theirs = _read_all(path, *required)
+        for name, values in theirs.items():
+            columns[_STANDARD_NAMES.get(name, name)] = aligned(values, their_ids, ids)
+    columns["side"] = standard_sides(columns["side"])
+    scores = {}
+    for name in _SCORES:
+        if name in columns:
+            rows = np.arange(len(ids)) + 2  # Codex lists the neurons in order of ID
+            scores[name] = to_numbers(
+                Column(columns[name].fill_null("0"), name, rows, str(neuron_file))
+            )
+    columns["transmitter"], columns["transmitter_rule"] = _label_transmitters(columns, scores)
+    return ids, columns
+
+
+def _read_all(path: Path, *required: str) -> tuple[Longs, dict[str, pa.Array]]:
+    with open_columns(path, "root_id", *required) as (table, (root, *found)):
+        ids, columns = read_by_id(table, root, [i for i in range(len(table.names)) if i != root])
+    spelling = {table.names[index]: name for index, name in zip(found, required, strict=True)}
+    return ids, {spelling.get(name, name): values for name, values in columns.items()}
+
+
+def _label_transmitters(
+    columns: dict[str, pa.Array], scores: dict[str, Doubles]
+) -> tuple[pa.Array, pa.Array]:
+    """Each neuron's transmitter, and the first of these rules that gave it one."""
+
+    def text(name: str) -> NDArray[np.object_]:
+        return np.array(columns[name].to_pylist(), object)
+
+    size = len(columns["nt_type"])
+    predicted = np.array([label and transmitter_named(label) for label in text("nt_type")], object)
+    # The column of zeros keeps a score of 0 from winning.
+    table = np.column_stack([np.zeros(size), *scores.values()])
+    has_winner = (table == table.max(axis=1, keepdims=True)).sum(axis=1) == 1
+    names = np.array(
+        [None, *(transmitter_named(name.removesuffix("_avg")) for name in scores)], object
+    )
+    is_sensory = (text("superclass") == "sensory") | (text("superclass") == "sensory_ascending")
+    rules = {
+        "photoreceptor": (text("subclass") == "photo_receptor", "histamine"),
+        "nt_type": (predicted.astype(bool), predicted),
+        "largest score": (has_winner & (table.argmax(axis=1) > 0), names[table.argmax(axis=1)]),
+        "sensory": (is_sensory, "acetylcholine"),
+        "none": (np.ones(size, bool), "unclear"),
+    }
+    label, rule = np.empty((2, size), object)
+    for name, (applies, value) in reversed(rules.items()):
+        label[:], rule[applies] = np.where(applies, value, label), name
+    return pa.array(label, pa.string()), pa.array(rule, pa.string())
+
+
+def _file(name: str, sha256: str) -> ReleaseFile:
+    # Browsers on macOS unpack a download, which drops the .gz.
+    return ReleaseFile(f"{_URL}{name}.csv.gz", sha256, None, f"{name}.csv*", refreshed=True)
+
+
+ANNOTATION_FILES = (
+    _file("neurons", "6a6b3759e635f0f35a677d169052362131ec61d95f55919298b55c43fce4e719"),
+    _file("classification", "e946b552f4056dfc977707be0674609832c3f64332a22d69dc0d9615e7aae663"),
+    _file(
+        "consolidated_cell_types",
+        "8aba246d71dc40361677493629972ce3883048c3d02010adc42bda22962a1a2d",
+    ),
+)
+RELEASE = Release(
+    name="flywire",
+    title="FlyWire 783 (Codex): adult female brain, edges of 5 synapses or more",
+    files=(
+        *ANNOTATION_FILES,
+        _file("connections", "d49dd692e59e153aa3c83f5257bfc0eff51247b86d7bb183386c6d1622c70fc9"),
+    ),
+    totals={"neurons": 139_255, "edges": 2_700_000},
+    rounded_totals=("edges",),
+    disk_bytes=200_000_000,
+    read=read,
+)

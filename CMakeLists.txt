@@ -29,8 +29,9 @@ endif()
 set(kernels src/drosim/kernels)
 nanobind_add_module(_core NOMINSIZE
   ${kernels}/bindings.cpp
+  ${kernels}/cpu/dense.cpp
   ${kernels}/cpu/dispatch.cpp
-  ${kernels}/cpu/engine.cpp
+  ${kernels}/cpu/lazy.cpp
   ${kernels}/cpu/team.cpp)
 target_compile_options(_core PRIVATE -Wall -Wextra)
 target_link_libraries(_core PRIVATE Threads::Threads)

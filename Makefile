@@ -3,8 +3,8 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
-PEERS := .venv-peers
-KERNEL_SOURCES := $(shell find src/drosim/kernels -name '*.cpp' -o -name '*.hpp')
+FLYBRAINER_PYTHON ?= python3.12
+KERNEL_SOURCES := $(shell find src/drosim/kernels benchmarks -name '*.cpp' -o -name '*.hpp')
 
 # Older pips apply the first to the build's own tools too, and newer ones only the second.
 INSTALL := PIP_CONSTRAINT=constraints.txt PIP_BUILD_CONSTRAINT=constraints.txt \
@@ -20,7 +20,7 @@ test: $(VENV)/built $(VENV)/tools
 	$(BIN)/pytest -m "not slow"
 
 # The slow checks: sanitizers, Brian2, packaging and the full-size imports.
-test-all: $(VENV)/built $(VENV)/tools $(PEERS)/installed
+test-all: $(VENV)/built $(VENV)/tools .venv-brian2/installed
 	$(BIN)/pytest -m slow
 
 lint: $(VENV)/built $(VENV)/tools
@@ -34,11 +34,13 @@ format: $(VENV)/tools
 	$(BIN)/ruff format
 	$(BIN)/clang-format -i $(KERNEL_SOURCES)
 
-benchmark: $(VENV)/built $(PEERS)/installed
-	$(BIN)/python benchmarks/compare.py
+benchmark: $(VENV)/built $(VENV)/tools .venv-brian2/installed .venv-flybrainer/installed
+	$(BIN)/python benchmarks/compare.py --chart docs/speed.svg
+	$(BIN)/python benchmarks/scaling.py
+	$(BIN)/python benchmarks/importing.py
 
 clean:
-	rm -rf $(VENV) $(PEERS) build dist
+	rm -rf $(VENV) .venv-* build dist
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("drosim needs Python 3.11 or later; name one with PYTHON=...")'
@@ -55,7 +57,8 @@ $(VENV)/tools: pyproject.toml constraints.txt | $(BIN)/python
 	@$(INSTALL) $$($(BIN)/python -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"]["dev"])')
 	@touch $@
 
-$(PEERS)/installed: benchmarks/peers-requirements.txt
-	$(PYTHON) -m venv $(PEERS)
-	$(PEERS)/bin/python -m pip install --quiet --disable-pip-version-check -r $<
+.venv-flybrainer/installed: PYTHON := $(FLYBRAINER_PYTHON)
+.venv-%/installed: benchmarks/%-requirements.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -r $<
 	@touch $@

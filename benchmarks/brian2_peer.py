@@ -1,4 +1,4 @@
-"""The published model in Brian2. It runs in the peers' environment, which has no drosim.
+"""The published model in Brian2. It runs in an environment of its own, which has no drosim.
 
 Usage: brian2_peer.py JOB.npz SETTINGS_JSON OUT.npz
 """

@@ -12,7 +12,8 @@ import numpy as np
 import drosim
 
 HERE = Path(__file__).parent
-PEER_PYTHON = HERE.parent / ".venv-peers/bin/python"
+BRIAN2_PYTHON = HERE.parent / ".venv-brian2/bin/python"
+FLYBRAINER_PYTHON = HERE.parent / ".venv-flybrainer/bin/python"
 
 
 def edge_list(fly: drosim.Connectome) -> dict[str, Any]:
@@ -37,4 +38,8 @@ def run_peer(python: Path, script: str, job: dict[str, Any], **settings: Any) ->
 
 
 def run_brian2(job: dict[str, Any], *, threads: int, dtype: str) -> dict[str, Any]:
-    return run_peer(PEER_PYTHON, "brian2_peer.py", job, threads=threads, dtype=dtype)
+    return run_peer(BRIAN2_PYTHON, "brian2_peer.py", job, threads=threads, dtype=dtype)
+
+
+def run_flybrainer(job: dict[str, Any], *, samples: int) -> dict[str, Any]:
+    return run_peer(FLYBRAINER_PYTHON, "flybrainer_peer.py", job, samples=samples)

@@ -35,8 +35,8 @@ def test_trials_side_by_side_equal_trials_in_turn(toy, threads, monkeypatch):
 def test_fewer_trials_run_at_once_when_memory_is_short(toy, monkeypatch):
     monkeypatch.setattr(choice, "usable_cores", lambda: 8)
     monkeypatch.setattr(choice, "free_memory", lambda: 1000)
-    chosen = choice.choose("auto", None, plan_of(toy).network, trials=30)
-    assert (chosen.name, chosen.concurrent_trials, chosen.threads_per_trial) == ("cpu", 1, 8)
+    chosen = choice.choose("auto", 8, plan_of(toy, trials=30))
+    assert (chosen.name, chosen.concurrent_trials, chosen.settings.threads) == ("cpu", 1, 8)
 
 
 def test_without_the_kernel_auto_says_so_and_cpu_is_refused(toy, monkeypatch):
@@ -82,7 +82,7 @@ def test_a_mapped_read_only_table_is_used_without_a_copy(tmp_path):
 
 def test_other_threads_run_while_the_kernel_does(standin):
     plan = plan_of(standin, drive={"olfactory": 50}, duration="200ms")
-    backend = choice.choose("cpu", 1, plan.network, 1).create()
+    backend = choice.choose("cpu", 1, plan).create()
     (stimulus,) = plan.schedule.stimuli(0, plan.steps, plan.steps)
     worker = threading.Thread(target=backend.advance, args=(stimulus,))
     worker.start()
@@ -100,7 +100,7 @@ def test_ctrl_c_stops_an_endless_run_and_leaves_nothing(standin, tmp_path, trial
     alarm = threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT))
     alarm.start()
     with pytest.raises(KeyboardInterrupt):
-        execute(plan, choice.choose("cpu", None, plan.network, trials), tmp_path / "out")
+        execute(plan, choice.choose("cpu", None, plan), tmp_path / "out")
     alarm.join()
     assert list(tmp_path.iterdir()) == []
     assert threading.active_count() == threads_before

@@ -76,6 +76,9 @@ def test_real_larva(larva, experiment, offset, expected, engine, monkeypatch):
     monkeypatch.setenv("DROSIM_INSTRUCTION_SET", engine)
     result = drosim.run(with_ids_raised(larva, offset), experiment, state=True, backend=backend)
     assert figures(result.trials[-1]) == expected
+    if backend == "cpu":
+        without_state = drosim.run(with_ids_raised(larva, offset), experiment).trials[-1]
+        assert without_state.spikes_sha256[:16] == expected[2]
 
 
 @pytest.mark.parametrize("preset", PRESETS)
@@ -83,6 +86,8 @@ def test_full_size_standin(standin, preset):
     result = drosim.run(standin, preset, state=True, backend="cpu")
     assert figures(result.trials[0]) == PRESETS[preset]
     assert result.stormed == preset.endswith("-50hz")
+    without_state = drosim.run(standin, preset, backend="cpu").trials[0]  # it starts lazy
+    assert without_state.spikes_sha256[:16] == PRESETS[preset][2]
 
 
 def test_default_constants_have_the_stated_bits():

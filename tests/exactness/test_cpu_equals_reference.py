@@ -1,5 +1,3 @@
-"""The sanitizer runs repeat this file on instrumented builds."""
-
 import contextlib
 import dataclasses
 import platform
@@ -10,6 +8,7 @@ import pytest
 import drosim
 from drosim import _core
 from drosim.backends.reference import ReferenceBackend
+from drosim.backends.settings import tunable_values
 from support.networks import chain, connectome
 from support.random_cases import plan_of, random_plan
 from support.stepping import (
@@ -33,7 +32,16 @@ def test_every_instruction_set_thread_count_and_cutting_gives_the_references_byt
     expected = by_reference(plan, trial)
     for name in INSTRUCTION_SETS:
         for threads in (1, 2, 3, 4):
-            backend = cpu(plan, name, threads, wide_sums=bool(rng.random() < 0.3))
+            settings = {
+                setting: rng.choice(values).item() for setting, values in tunable_values().items()
+            }
+            del settings["team_work"]
+            settings |= {
+                "instruction_set": name,
+                "threads": threads,
+                "wide_sums": bool(rng.random() < 0.3),
+            }
+            backend = cpu(plan, **settings)
             cuts = rng.integers(0, plan.steps, rng.choice([0, 3, 60]))
             assert_same_bytes(simulate(backend, plan, trial, cuts), expected)
 
@@ -50,7 +58,11 @@ def test_the_random_cases_mostly_have_spikes_that_came_through_synapses():
 def test_a_snapshot_passes_between_back_ends_at_any_step(seed):
     rng = np.random.default_rng(seed)
     plan = random_plan(rng)
-    backends = [ReferenceBackend(plan.network), cpu(plan), cpu(plan, "baseline", 3, True)]
+    backends = [
+        ReferenceBackend(plan.network),
+        cpu(plan, awake_share=1),
+        cpu(plan, "baseline", 3, True),
+    ]
     backends[0].start(5)
     snapshot, activities = backends[0].snapshot(), []
     for stop in sorted({*rng.integers(1, plan.steps, 8).tolist(), plan.steps}):
@@ -117,6 +129,21 @@ def test_a_graph_without_edges_or_neurons_runs(size):
         assert_same_bytes(simulate(backend, plan), expected)
 
 
+def test_a_network_large_enough_for_shortened_windows():
+    rng = np.random.default_rng(0)
+    fly = connectome(
+        range(70_000),
+        np.column_stack(
+            [np.arange(70_000) % 50, rng.permutation(70_000), rng.integers(1, 260, 70_000)]
+        ),
+    )
+    plan = plan_of(fly, drive={"neurons": range(50), "rate": 900}, duration="15ms")
+    expected = by_reference(plan)
+    assert expected["neuron"].max() > 60_000
+    for block_steps in (1, 7, 9, 32):
+        assert_same_bytes(simulate(cpu(plan, threads=2, block_steps=block_steps), plan), expected)
+
+
 @contextlib.contextmanager
 def hostile_float_mode(kind):
     x86 = platform.machine() in ("x86_64", "AMD64")
@@ -164,5 +191,6 @@ def test_the_kernel_refuses_an_edge_that_points_outside_the_network(damage, thre
     plan = plan_of(chain(), drive={"A": 1000}, duration="20ms")
     wiring = dataclasses.replace(plan.network.wiring, **damage)
     plan = dataclasses.replace(plan, network=dataclasses.replace(plan.network, wiring=wiring))
-    with pytest.raises(IndexError):
-        simulate(cpu(plan, threads=threads), plan)
+    for awake_share in (0, 1):
+        with pytest.raises(IndexError):
+            simulate(cpu(plan, threads=threads, awake_share=awake_share), plan)

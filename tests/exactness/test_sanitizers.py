@@ -53,6 +53,7 @@ def test_the_kernel_is_clean(tmp_path, sanitizers, runtime, mark):
         "setarch", platform.machine(), "-R", "env", *(f"{k}={v}" for k, v in settings.items()),
         sys.executable, "-m", "pytest", "--capture=sys", "-p", "no:cacheprovider",
         f"--kernel={kernel}", "tests/exactness/test_cpu_equals_reference.py",
+        "tests/exactness/test_lazy.py",
         cwd=ROOT,
     )  # fmt: skip
     assert "generic512" in outcome.out, "the instrumented kernel was not the one tested"

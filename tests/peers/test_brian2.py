@@ -3,12 +3,12 @@ import pytest
 
 import drosim
 from drosim.backends.philox import kick_words
-from peers import PEER_PYTHON, edge_list, run_brian2
+from peers import BRIAN2_PYTHON, edge_list, run_brian2
 
 
 @pytest.mark.slow
 def test_brian2_fires_the_same_spikes_on_the_larva_given_the_same_kicks(larva):
-    assert PEER_PYTHON.exists(), "run this with `make test-all`, which installs Brian2"
+    assert BRIAN2_PYTHON.exists(), "run this with `make test-all`, which installs Brian2"
     ids = larva.select("olfactory")
     words = np.concatenate([kick_words(0, 0, ids, step) for step in range(0, 10_000, 4)])
     kick_step, kick_index = np.nonzero(words < int(100 * 0.1 / 1000 * 2**32))

@@ -11,7 +11,7 @@ from drosim.connectome.datasets import catalogue
 from drosim.connectome.datasets.shiu import CELLS
 from drosim.engine import published
 from drosim.shiu import Hz, default_params, ms, mV, run_exp, running
-from peers import PEER_PYTHON
+from peers import BRIAN2_PYTHON
 from support.data import ROOT, public_file
 from support.processes import succeed
 from support.releases import write_shiu
@@ -157,7 +157,7 @@ except drosim.InputError as error:
 @pytest.mark.slow
 def test_real_brian2_quantities_are_taken_and_their_units_checked():
     # Brian2's own NumPy comes first on the path, and drosim's other libraries after it.
-    site = succeed(PEER_PYTHON, "-c", "import site; print(site.getsitepackages()[0])").out.strip()
+    site = succeed(BRIAN2_PYTHON, "-c", "import site; print(site.getsitepackages()[0])").out.strip()
     path = os.pathsep.join([site, str(ROOT / "src")])
     outcome = succeed(sys.executable, "-c", QUANTITIES, env=os.environ | {"PYTHONPATH": path})
     assert "v_th = -45. ms must be in V" in outcome.out

@@ -6,15 +6,25 @@ from dataclasses import asdict
 import numpy as np
 
 from drosim import _core
-from drosim.backends.cpu import CpuBackend, CpuSettings
+from drosim.backends.cpu import CpuBackend
 from drosim.backends.reference import ReferenceBackend
+from drosim.backends.settings import CpuSettings
 
 INSTRUCTION_SETS = _core.instruction_sets()
 
 
-def cpu(plan, instruction_set=INSTRUCTION_SETS[0], threads=1, wide_sums=None):
-    """With threads in every window, however small the network."""
-    return CpuBackend(plan.network, CpuSettings(instruction_set, threads, wide_sums, team_work=0))
+def cpu(plan, instruction_set=INSTRUCTION_SETS[0], threads=1, wide_sums=None, **settings):
+    """Dense unless told otherwise, with threads in every window however small the network."""
+    return CpuBackend(
+        plan.network,
+        CpuSettings(
+            instruction_set,
+            threads,
+            team_work=0,
+            wide_sums=wide_sums,
+            **{"awake_share": 0, **settings},
+        ),
+    )
 
 
 def every_cpu(plan):
@@ -27,7 +37,7 @@ def advance(backend, plan, first, stop):
 
 
 def outcome(activities, snapshot):
-    arrays = asdict(snapshot) | {
+    arrays = (asdict(snapshot) if snapshot else {}) | {
         name: np.concatenate([getattr(activity, name) for activity in activities])
         for name in ("step", "neuron", "trace")
     }

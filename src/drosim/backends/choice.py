@@ -3,21 +3,21 @@
 import functools
 import numbers
 import os
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from drosim.backends.protocol import Backend
 from drosim.backends.reference import ReferenceBackend
+from drosim.backends.settings import LAZY_STEPS, CpuSettings, default_settings, load_tuned
 from drosim.base import limits
 from drosim.base.errors import InputError, shown, suggest
 from drosim.base.machine import free_memory, usable_cores
 from drosim.kernels.native import why_unavailable
-from drosim.plan.network import Network
+from drosim.plan.plan import Plan
 
 BACKENDS = ("reference", "cpu", "cuda")
 INSTRUCTION_SET_SETTING = "DROSIM_INSTRUCTION_SET"
-# Past this, each thread's part of a row is too short to be worth its fetch.
-_THREADS_PER_TRIAL = 16
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,8 @@ class Choice:
     name: str
     create: Callable[[], Backend]
     concurrent_trials: int = 1
-    threads_per_trial: int = 1
-    instruction_set: str | None = None
+    settings: CpuSettings | None = None
+    tuned: Mapping[str, Any] = field(default_factory=dict)  # those that `drosim tune` has saved
     warnings: tuple[str, ...] = ()
 
 
@@ -37,11 +37,11 @@ def obstacle(name: str) -> str | None:
     return why_unavailable() if name == "cpu" else None
 
 
-def instruction_set() -> str:
+def instruction_set(tuned: Mapping[str, Any]) -> str:
     from drosim import _core
 
     usable = _core.instruction_sets()
-    wanted = os.environ.get(INSTRUCTION_SET_SETTING) or usable[0]
+    wanted = os.environ.get(INSTRUCTION_SET_SETTING) or tuned.get("instruction_set", usable[0])
     if wanted not in usable:
         raise InputError(
             f"{INSTRUCTION_SET_SETTING} is {shown(wanted)}, but this processor has only "
@@ -50,7 +50,8 @@ def instruction_set() -> str:
     return wanted
 
 
-def choose(name: str, threads: int | None, network: Network, trials: int) -> Choice:
+def choose(name: str, threads: int | None, plan: Plan) -> Choice:
+    network = plan.network
     cores = _cores_to_use(threads)
     if name not in ("auto", *BACKENDS):
         raise InputError(
@@ -66,16 +67,21 @@ def choose(name: str, threads: int | None, network: Network, trials: int) -> Cho
     if name == "reference":
         return Choice(name, reference)
 
-    from drosim.backends.cpu import CpuBackend, CpuSettings
+    from drosim.backends.cpu import CpuBackend
 
     # Whole trials never wait for each other, so they use cores better than shares of one do.
-    concurrent = min(cores, trials)
+    concurrent = min(cores, plan.experiment.trials)
     if concurrent > 1:
         worst_case_bytes = 8 * len(network.wiring.targets) + 200 * network.size + 1
         concurrent = max(1, min(concurrent, free_memory() // worst_case_bytes))
-    settings = CpuSettings(instruction_set(), min(cores // concurrent, _THREADS_PER_TRIAL))
+    tuned = load_tuned()
+    settings = replace(default_settings(), **{**tuned, "instruction_set": instruction_set(tuned)})
+    shared = cores // concurrent
+    settings = replace(settings, threads=shared if threads else min(shared, settings.threads))
+    if plan.experiment.keeps_state or plan.steps > LAZY_STEPS:  # it would only have to catch up
+        settings = replace(settings, awake_share=0.0)
     create = functools.partial(CpuBackend, network, settings)
-    return Choice("cpu", create, concurrent, settings.threads, settings.instruction_set)
+    return Choice("cpu", create, concurrent, settings, tuned)
 
 
 def _cores_to_use(threads: int | None) -> int:

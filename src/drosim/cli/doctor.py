@@ -6,11 +6,12 @@ from argparse import Namespace
 from typing import Any
 
 from drosim.backends.choice import BACKENDS, instruction_set, obstacle
+from drosim.backends.settings import load_tuned
 from drosim.base.errors import DrosimError
 from drosim.base.files import free_disk, nearest_existing
 from drosim.base.machine import free_memory, usable_cores
 from drosim.base.version import MODEL_VERSION, VERSION
-from drosim.cli.output import say, say_json, say_table, size_text
+from drosim.cli.output import say, say_json, say_table, settings_text, size_text
 from drosim.connectome import store
 
 # Enough to import MaleCNS, which is the most that drosim needs.
@@ -28,11 +29,12 @@ def doctor(arguments: Namespace) -> int:
 
 def _examine() -> dict[str, Any]:
     problems, advice = [], []
-    chosen = None
+    chosen, tuned = None, {}
     try:
         if missing := obstacle("cpu"):
             raise DrosimError(missing)
-        chosen = instruction_set()
+        tuned = load_tuned()
+        chosen = instruction_set(tuned)
     except DrosimError as error:
         problems.append(str(error))
     connectomes = {}
@@ -66,6 +68,7 @@ def _examine() -> dict[str, Any]:
             name: {"available": not obstacle(name), "reason": obstacle(name)} for name in BACKENDS
         },
         "instruction_set": chosen,
+        "tuned": tuned,
         "cores": usable_cores(),
         "free_memory": memory,
         "store": {"path": str(home), "free_disk": disk, "connectomes": connectomes},
@@ -86,6 +89,7 @@ def _show(report: dict[str, Any]) -> None:
                 for name, b in report["backends"].items()
             ),
             ("instruction set", report["instruction_set"]),
+            ("tuned settings", settings_text(report["tuned"]) or "none; see `drosim tune`"),
             ("cores", report["cores"]),
             ("free memory", size_text(report["free_memory"])),
             ("store", f"{stored['path']}, {size_text(stored['free_disk'])} free"),

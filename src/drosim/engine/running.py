@@ -81,7 +81,7 @@ def run(
         request = request.keeping_state(state)
     with showing_progress(progress):
         plan = prepare(request, connectome)
-        choice = choose(backend, threads, plan.network, plan.experiment.trials)
+        choice = choose(backend, threads, plan)
         folder = None if out is None else Path(out).expanduser()
         return execute(plan, choice, folder, force=force, tell=warn)
 
@@ -135,12 +135,11 @@ def _simulate(
     for warning in (*plan.warnings, *choice.warnings):
         tell(warning)
     logger.info(
-        "%d steps on %s (%s), %d trials at once, %d threads each",
+        "%d steps on %s, %d trials at once, %s",
         plan.steps,
         choice.name,
-        choice.instruction_set,
         choice.concurrent_trials,
-        choice.threads_per_trial,
+        choice.settings,
     )
     summaries = []
 

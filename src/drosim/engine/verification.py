@@ -127,7 +127,7 @@ def _verify_stored(
 
 
 def _choose(plan: Plan, backend: str, threads: int | None) -> Choice:
-    choice = choose(backend, threads, plan.network, plan.experiment.trials)
+    choice = choose(backend, threads, plan)
     for warning in choice.warnings:
         warn(warning)
     return choice

@@ -44,10 +44,26 @@ const VectorLoops* loops_named(const std::string& name) {
     throw std::invalid_argument("this processor cannot run the instruction set " + name);
 }
 
+Settings to_settings(nb::handle from) {
+    const auto count = [&](const char* name) { return nb::cast<size_t>(from.attr(name)); };
+    const Settings settings = {loops_named(nb::cast<std::string>(from.attr("instruction_set"))),
+                               count("threads"),
+                               count("block_steps"),
+                               count("prefetch_rows"),
+                               count("team_work"),
+                               nb::cast<bool>(from.attr("wide_sums")),
+                               nb::cast<double>(from.attr("awake_share")),
+                               nb::cast<double>(from.attr("event_share"))};
+    require(settings.threads >= 1 && settings.threads <= 1024 && settings.block_steps >= 1 &&
+                settings.block_steps <= max_window_steps && settings.prefetch_rows <= 64 &&
+                settings.awake_share >= 0 && settings.awake_share <= 1,
+            "a setting is out of range");
+    return settings;
+}
+
 class BoundEngine {
   public:
-    BoundEngine(nb::handle network, const std::string& instruction_set, size_t threads,
-                bool wide_sums, size_t team_work) {
+    BoundEngine(nb::handle network, nb::handle settings, bool lazy) {
         const nb::object wiring = network.attr("wiring"), constants = network.attr("constants");
         const auto constant = [&](const char* name) {
             return nb::cast<float>(nb::float_(constants.attr(name)));
@@ -70,14 +86,16 @@ class BoundEngine {
         network_.current_channel = borrow<int32_t>(network, "current_channel");
         network_.traced = borrow<int32_t>(network, "traced");
         check(network_);
-        require(threads >= 1 && threads <= 1024, "threads out of range");
-        engine_ =
-            Engine::create(network_, {loops_named(instruction_set), threads, wide_sums, team_work});
+        if (lazy) {
+            engine_ = make_lazy_engine(network_, to_settings(settings));
+        } else {
+            engine_ = make_dense_engine(network_, to_settings(settings));
+        }
     }
 
-    int32_t step() const { return engine_->step(); }
+    int32_t step() const { return engine_->timeline().step(); }
 
-    void start(uint32_t trial) { engine_->start(trial, 0, {}); }
+    void start(uint32_t trial) { engine_->start(trial); }
 
     nb::tuple advance(int32_t steps, Array<const int64_t, 2> chance, Array<const float, 2> current,
                       Array<const int32_t> kick_step, Array<const int32_t> kick_neuron,
@@ -103,15 +121,16 @@ class BoundEngine {
     void read(Array<const int32_t> neurons, Array<float> u, Array<float> g,
               Array<int32_t> wake) const {
         check_states(span(neurons), u.size(), g.size(), wake.size());
+        const DenseEngine& engine = dense();
         for (size_t i = 0; i < neurons.size(); ++i) {
-            const Neuron<float, int32_t> state = engine_->state_of(neurons(i));
+            const Neuron<float, int32_t> state = engine.state_of(neurons(i));
             u(i) = state.u;
             g(i) = state.g;
             wake(i) = state.wake;
         }
     }
 
-    nb::tuple in_flight() const { return to_numpy(engine_->in_flight()); }
+    nb::tuple in_flight() const { return to_numpy(engine_->timeline().in_flight()); }
 
     void restore(uint32_t trial, int32_t step, Array<const int32_t> neurons, Array<const float> u,
                  Array<const float> g, Array<const int32_t> wake, Array<const int32_t> flight_step,
@@ -120,13 +139,17 @@ class BoundEngine {
         require(step >= 0 && step <= max_steps, "step out of range");
         check(in_flight, std::max(0, step - network_.delay), step, network_);
         check_states(span(neurons), u.size(), g.size(), wake.size());
-        engine_->start(trial, step, in_flight);
+        DenseEngine& engine = dense();
+        engine.resume(trial, step, in_flight);
         for (size_t i = 0; i < neurons.size(); ++i) {
-            engine_->set_state(neurons(i), {u(i), g(i), wake(i)});
+            engine.set_state(neurons(i), {u(i), g(i), wake(i)});
         }
     }
 
   private:
+    // Throws for the lazy engine, which does not know the whole state.
+    DenseEngine& dense() const { return dynamic_cast<DenseEngine&>(*engine_); }
+
     // Never converts: a silent copy of a mapped edge list would cost hundreds of megabytes.
     template <class T> Span<const T> borrow(nb::handle owner, const char* name) {
         const nb::object array = owner.attr(name);
@@ -162,8 +185,7 @@ NB_MODULE(_core, module) {
     });
 
     nb::class_<BoundEngine>(module, "Engine")
-        .def(nb::init<nb::handle, const std::string&, size_t, bool, size_t>(), "network"_a,
-             "instruction_set"_a, "threads"_a, "wide_sums"_a, "team_work"_a)
+        .def(nb::init<nb::handle, nb::handle, bool>(), "network"_a, "settings"_a, "lazy"_a)
         .def_prop_ro("step", &BoundEngine::step)
         .def("start", &BoundEngine::start)
         .def("advance", &BoundEngine::advance, "steps"_a, "chance"_a, "current"_a, "kick_step"_a,

@@ -2,6 +2,7 @@
 
 import datetime
 import platform
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -38,9 +39,9 @@ def describe_run(
         },
         "backend": choice.name,
         "engine": {
-            "instruction_set": choice.instruction_set,
             "concurrent_trials": choice.concurrent_trials,
-            "threads_per_trial": choice.threads_per_trial,
+            "settings": choice.settings and asdict(choice.settings),
+            "tuned": dict(choice.tuned),
         },
         "constants": plan.network.constants.to_record(),
         "steps": plan.steps,

@@ -13,20 +13,22 @@
 
 namespace drosim {
 
-enum class Pages { small, huge };
+// Memory that will be touched all over is quicker to get at once, or in huge pages.
+enum class Pages { on_touch, at_once, huge };
 
 template <class T> class Buffer {
   public:
     Buffer() = default;
 
-    explicit Buffer(size_t size, Pages pages = Pages::small) {
-        const size_t bytes = size * sizeof(T);
-        const bool huge = pages == Pages::huge && bytes >= huge_page;
+    explicit Buffer(size_t size, Pages pages = Pages::on_touch) {
+        // One huge page is quicker to get than a quarter of it in small ones.
+        const bool huge = pages == Pages::huge && size * sizeof(T) >= huge_page / 4;
+        const size_t bytes =
+            huge ? (size * sizeof(T) / huge_page + 1) * huge_page : size * sizeof(T);
         const size_t alignment = huge ? huge_page : cache_line;
         size_t space = bytes + alignment;
-        memory_.reset(std::calloc(space, 1));
+        memory_ = allocate(space, pages);
         void* start = memory_.get();
-        if (!start) throw std::bad_alloc();
         data_ = static_cast<T*>(std::align(alignment, bytes, start, space));
 #if defined(MADV_HUGEPAGE)
         if (huge) madvise(data_, bytes, MADV_HUGEPAGE);  // only advice, so it may fail
@@ -40,10 +42,33 @@ template <class T> class Buffer {
     static constexpr size_t cache_line = 64, huge_page = size_t{2} << 20;
 
     struct Free {
-        void operator()(void* memory) const { std::free(memory); }
+        size_t mapped_bytes;
+
+        void operator()(void* memory) const {
+#if defined(__linux__)
+            if (mapped_bytes) return static_cast<void>(munmap(memory, mapped_bytes));
+#endif
+            std::free(memory);
+        }
     };
 
-    std::unique_ptr<void, Free> memory_;
+    static std::unique_ptr<void, Free> allocate(size_t bytes, [[maybe_unused]] Pages pages) {
+#if defined(__linux__)
+        // calloc may recycle a large block, and must then touch every page to zero it.
+        if (bytes >= huge_page / 4) {
+            const int flags =
+                MAP_PRIVATE | MAP_ANONYMOUS | (pages == Pages::at_once ? MAP_POPULATE : 0);
+            void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, flags, -1, 0);
+            if (memory == MAP_FAILED) throw std::bad_alloc();
+            return {memory, Free{bytes}};
+        }
+#endif
+        void* memory = std::calloc(bytes, 1);
+        if (!memory) throw std::bad_alloc();
+        return {memory, Free{0}};
+    }
+
+    std::unique_ptr<void, Free> memory_{nullptr, Free{0}};
     T* data_ = nullptr;
 };
 

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <algorithm>
-#include <stdexcept>
 #include <vector>
 
 #include "population.hpp"
@@ -55,27 +54,31 @@ class Ownership {
 template <class Sum> class Delivery {
   public:
     Delivery(const Network& network, const Ownership& ownership, size_t owner,
-             Population<Sum>& population)
+             Population<Sum>& population, size_t prefetch_rows)
         : network_(network), ownership_(ownership), owner_(owner), population_(population),
-          rows_(network.size()) {}
+          prefetch_rows_(prefetch_rows), rows_(network.size()) {}
 
     // `arriving[i]` lists the neurons whose spikes arrive in step i of the window.
     void deliver(const std::vector<int32_t>* arriving, int steps) {
-        queue_.clear();
+        untranslated_.clear();
         for (int step = 0; step < steps; ++step) {
             for (const int32_t neuron : arriving[step]) {
-                if (!rows_[neuron].edges) translate(neuron);
-                queue_.push_back(rows_[neuron]);
+                if (!rows_[neuron].edges) untranslated_.push_back(neuron);
             }
         }
-        queue_.resize(queue_.size() + rows_ahead);
+        translate_all(untranslated_);
+        queue_.clear();
+        for (int step = 0; step < steps; ++step) {
+            for (const int32_t neuron : arriving[step]) queue_.push_back(rows_[neuron]);
+        }
+        queue_.resize(queue_.size() + prefetch_rows_);
         const Row* row = queue_.data();
         for (int step = 0; step < steps; ++step) {
             population_.clear_input(step);
             if (arriving[step].empty()) continue;
             Sum* sums = population_.open_input(step);
             for (const Row* end = row + arriving[step].size(); row != end; ++row) {
-                prefetch(row[rows_ahead]);
+                prefetch(row[prefetch_rows_]);
                 scatter(*row, sums);
                 if (row->overflow) add_overflow(*row, step);
             }
@@ -95,7 +98,11 @@ template <class Sum> class Delivery {
         int64_t weight;
     };
 
-    static constexpr size_t rows_ahead = 2;
+    struct OwnEdge {
+        int32_t target;
+        int64_t weight;
+    };
+
     static constexpr size_t edges_per_line = 64 / sizeof(Edge<Sum>);
     static constexpr size_t first_chunk = size_t{1} << 14, largest_chunk = size_t{1} << 20;
 
@@ -115,14 +122,24 @@ template <class Sum> class Delivery {
         }
     }
 
+    // Unpacked rows lie all over a large file, so ask for the next while working on this one.
+    void translate_all(const std::vector<int32_t>& neurons) {
+        for (size_t i = 0; i < neurons.size(); ++i) {
+            if (i + 1 < neurons.size()) {
+                const auto [first, stop] = network_.checked_row(neurons[i + 1]);
+                for (int64_t edge = first; edge < std::min(stop, first + 512); edge += 16) {
+                    __builtin_prefetch(&network_.targets[edge]);
+                    __builtin_prefetch(&network_.weights[edge]);
+                }
+            }
+            if (!rows_[neurons[i]].edges) translate(neurons[i]);
+        }
+    }
+
     void translate(int32_t neuron) {
         std::vector<OverflowEdge> overflow;
         packed_.clear();
-        const int64_t sign = network_.sign[neuron];
-        for (const int64_t edge : own_edges(neuron)) {
-            const int32_t target = network_.targets[edge];
-            int64_t weight = sign * network_.weights[edge];
-            if (weight == 0) continue;
+        for (auto [target, weight] : own_edges(neuron)) {
             const uint32_t slot = population_.slot_for(target);
             if (!population_.admit(target, weight)) {
                 overflow.push_back({population_.solo_for(slot), weight});
@@ -144,20 +161,19 @@ template <class Sum> class Delivery {
         }
     }
 
-    Span<const int64_t> own_edges(int32_t neuron) {
-        const int64_t first = network_.row_start[neuron], stop = network_.row_start[neuron + 1];
-        if (first < 0 || stop < first || static_cast<size_t>(stop) > network_.targets.size) {
-            throw std::out_of_range("a row lies outside the edge list");
-        }
+    Span<const OwnEdge> own_edges(int32_t neuron) {
+        const auto [first, stop] = network_.checked_row(neuron);
         own_.resize(std::max<size_t>(own_.size(), stop - first));
-        size_t count = 0;
+        const Network network = network_;  // copies, which the stores below cannot alias
+        const int64_t sign = network.sign[neuron];
+        OwnEdge* next = own_.data();
         for (int64_t edge = first; edge < stop; ++edge) {
-            const size_t target = network_.targets[edge];
-            if (target >= network_.size()) throw std::out_of_range("an edge has no target");
-            own_[count] = edge;
-            count += ownership_.owner(target) == owner_;  // no branch: it could not be predicted
+            const OwnEdge candidate = {network.checked_target(edge), sign * network.weights[edge]};
+            *next = candidate;
+            // No branch: it could not be predicted.
+            next += (ownership_.owner(candidate.target) == owner_) & (candidate.weight != 0);
         }
-        return {own_.data(), count};
+        return {own_.data(), static_cast<size_t>(next - own_.data())};
     }
 
     // Chunks never move, so rows can point into them.
@@ -178,6 +194,7 @@ template <class Sum> class Delivery {
     const Ownership& ownership_;
     size_t owner_;
     Population<Sum>& population_;
+    size_t prefetch_rows_;
 
     Buffer<Row> rows_;  // by presynaptic neuron
     std::vector<std::vector<OverflowEdge>> overflow_rows_;
@@ -186,7 +203,8 @@ template <class Sum> class Delivery {
 
     // Scratch space.
     std::vector<Row> queue_;
-    std::vector<int64_t> own_;
+    std::vector<int32_t> untranslated_;
+    std::vector<OwnEdge> own_;
     std::vector<Edge<Sum>> packed_;
 };
 

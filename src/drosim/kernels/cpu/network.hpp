@@ -4,6 +4,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <stdexcept>
+#include <utility>
 
 #include "../common/step.hpp"
 
@@ -37,6 +39,21 @@ struct Network {
     Span<const int32_t> traced;
 
     size_t size() const { return ids.size; }
+
+    // Edges are checked when first read, since most never are.
+    std::pair<int64_t, int64_t> checked_row(int32_t neuron) const {
+        const int64_t first = row_start[neuron], stop = row_start[neuron + 1];
+        if (first < 0 || stop < first || static_cast<size_t>(stop) > targets.size) {
+            throw std::out_of_range("a row lies outside the edge list");
+        }
+        return {first, stop};
+    }
+
+    int32_t checked_target(int64_t edge) const {
+        if (static_cast<size_t>(targets[edge]) >= size())
+            throw std::out_of_range("an edge has no target");
+        return targets[edge];
+    }
 };
 
 // A value for each channel: one row for a whole stimulus, or a row for each of its steps.

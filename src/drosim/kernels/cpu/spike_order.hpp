@@ -28,7 +28,7 @@ class SpikeOrder {
         }
     }
 
-    // Calls `visit(step of the window, its neurons in order)` and forgets what was added.
+    // Calls `visit(neurons in order)` for each step, and forgets what was added.
     template <class Visit> void drain(int steps, Visit visit) {
         for (size_t group = 0; group < marked_words_.size(); ++group) {
             take_bits(marked_words_[group], group, [&](size_t word) {
@@ -39,7 +39,7 @@ class SpikeOrder {
             });
         }
         for (int step = 0; step < steps; ++step) {
-            visit(step, by_step_[step]);
+            visit(by_step_[step]);
             by_step_[step].clear();
         }
     }

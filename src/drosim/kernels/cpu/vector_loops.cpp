@@ -10,9 +10,9 @@ namespace drosim {
 namespace {
 
 // Vectors stepped side by side, to hide the latency of one step waiting for the last.
-constexpr int coasting_vectors = lanes == 16 ? 2 : 4;
-constexpr int careful_vectors = 2;
-static_assert(block_slots % (coasting_vectors * lanes) == 0);
+constexpr size_t pair_slots = 2 * lanes;
+constexpr int coasting_pairs = lanes == 16 ? 1 : 2;
+static_assert(block_slots % (coasting_pairs * pair_slots) == 0);
 
 DROSIM_INLINE Floats synapses(const int16_t* sums, float) {
     return __builtin_convertvector(load_widened(sums), Floats);
@@ -28,63 +28,55 @@ template <class Sum> class Update {
 
     size_t run() {
         size_t slot = 0;
-        for (; slot < job_.stimulated_slots; slot += careful_vectors * lanes) {
-            const size_t pair[careful_vectors] = {slot, slot + lanes};
-            step_carefully<careful_vectors, true>(pair);
-        }
-        for (; slot < job_.slots; slot += coasting_vectors * lanes) coast(slot);
-        if (waiting_count_) step_carefully<1, false>(waiting_);
+        for (; slot < job_.stimulated_slots; slot += pair_slots) step_carefully<true>(slot);
+        for (; slot < job_.slots; slot += coasting_pairs * pair_slots) coast(slot);
         return fired_end_ - job_.fired;
     }
 
   private:
     // Most neurons neither spike nor are refractory in a window, and then the step is linear.
-    // So try that first, and keep the outcome of each vector for which it turns out true.
+    // So try that first, and keep the outcome of each pair for which it turns out true.
     void coast(size_t first_slot) {
         const Constants k = job_.constants;
-        Floats u[coasting_vectors], g[coasting_vectors], peak[coasting_vectors];
+        Floats u[2 * coasting_pairs], g[2 * coasting_pairs], peak[coasting_pairs];
         unsigned refractory = 0;
         DROSIM_UNROLL
-        for (int i = 0; i < coasting_vectors; ++i) {
+        for (int i = 0; i < 2 * coasting_pairs; ++i) {
             const size_t slot = first_slot + i * lanes;
             u[i] = load<Floats>(job_.u + slot);
             g[i] = load<Floats>(job_.g + slot);
-            peak[i] = k.theta - Floats{};
+            peak[i / 2] = k.theta - Floats{};
             const Ints asleep = load<Ints>(job_.wake + slot) > job_.window.first_step;
-            refractory |= unsigned{true_lanes(asleep) != 0} << i;
+            refractory |= unsigned{true_lanes(asleep) != 0} << i / 2;
         }
-        const int steps = refractory == (1u << coasting_vectors) - 1 ? 0 : job_.window.steps;
+        const int steps = refractory == (1u << coasting_pairs) - 1 ? 0 : job_.window.steps;
         const Sum* input = job_.input.data + first_slot;
         for (int step = 0; step < steps; ++step, input += job_.input.stride) {
             __builtin_prefetch(input + 2 * block_slots);
             DROSIM_UNROLL
-            for (int i = 0; i < coasting_vectors; ++i) {
+            for (int i = 0; i < 2 * coasting_pairs; ++i) {
                 const Floats w = load<Floats>(job_.w + first_slot + i * lanes);
                 integrate(u[i], g[i], w * synapses(input + i * lanes, job_.unit), k);
-                peak[i] = larger(peak[i], u[i]);
+                peak[i / 2] = larger(peak[i / 2], u[i]);
             }
         }
         unsigned again = refractory;
         DROSIM_UNROLL
-        for (int i = 0; i < coasting_vectors; ++i) {
-            again |= unsigned{true_lanes(peak[i] > k.theta) != 0} << i;
-            if (!(again >> i & 1)) keep(first_slot + i * lanes, u[i], g[i]);
+        for (int i = 0; i < 2 * coasting_pairs; ++i) {
+            again |= unsigned{true_lanes(peak[i / 2] > k.theta) != 0} << i / 2;
+            if (!(again >> i / 2 & 1)) keep(first_slot + i * lanes, u[i], g[i]);
         }
-        for (; again; again &= again - 1) {
-            waiting_[waiting_count_++] = first_slot + __builtin_ctz(again) * lanes;
-            if (waiting_count_ == careful_vectors) {
-                step_carefully<careful_vectors, false>(waiting_);
-                waiting_count_ = 0;
-            }
-        }
+        for (; again; again &= again - 1)
+            step_carefully<false>(first_slot + __builtin_ctz(again) * pair_slots);
     }
 
-    template <int count, bool stimulated> void step_carefully(const size_t* slots) {
+    template <bool stimulated> void step_carefully(size_t first_slot) {
         const Constants k = job_.constants;
-        Neuron<Floats, Ints> neurons[count];
-        Ints fired[count] = {};
+        const size_t slots[2] = {first_slot, first_slot + lanes};
+        Neuron<Floats, Ints> neurons[2];
+        Ints fired[2] = {};
         DROSIM_UNROLL
-        for (int i = 0; i < count; ++i) {
+        for (int i = 0; i < 2; ++i) {
             neurons[i] = {load<Floats>(job_.u + slots[i]), load<Floats>(job_.g + slots[i]),
                           load<Ints>(job_.wake + slots[i])};
         }
@@ -92,7 +84,7 @@ template <class Sum> class Update {
         Words bit = 1 + Words{};
         for (int step = 0; step < job_.window.steps; ++step, now += 1, bit += bit) {
             DROSIM_UNROLL
-            for (int i = 0; i < count; ++i) {
+            for (int i = 0; i < 2; ++i) {
                 const size_t slot = slots[i];
                 const Sum* input = job_.input.data + step * job_.input.stride + slot;
                 Floats current = -Floats{};  // adding −0 changes nothing, so it compiles away
@@ -107,7 +99,7 @@ template <class Sum> class Update {
             }
         }
         DROSIM_UNROLL
-        for (int i = 0; i < count; ++i) {
+        for (int i = 0; i < 2; ++i) {
             keep(slots[i], neurons[i].u, neurons[i].g);
             store(job_.wake + slots[i], neurons[i].wake);
             report(slots[i], fired[i]);
@@ -129,8 +121,6 @@ template <class Sum> class Update {
 
     const UpdateJob<Sum> job_;
     Firing* fired_end_;
-    size_t waiting_[careful_vectors] = {};
-    int waiting_count_ = 0;
 };
 
 template <class Sum> size_t update(const UpdateJob<Sum>& job) { return Update<Sum>(job).run(); }

@@ -1,0 +1,90 @@
+"""The CPU back end's settings, and those that `drosim tune` has saved for this machine."""
+
+import contextlib
+import hashlib
+import platform
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from drosim.base.atomic import new_file
+from drosim.base.errors import DrosimError, warn
+from drosim.base.files import read_versioned, to_json
+from drosim.base.machine import usable_cores
+from drosim.base.version import VERSION
+from drosim.connectome.store import home
+
+FORMAT = 1
+# Past this, each thread's part of a row is too short to be worth its fetch.
+_MOST_THREADS = 16
+# The longest stretch on the lazy engine. It bounds the work of a replay and of catching up.
+LAZY_STEPS = 2**17
+
+
+@dataclass(frozen=True)
+class CpuSettings:
+    """These change the speed and never the result."""
+
+    instruction_set: str
+    threads: int = 1  # within one trial
+    block_steps: int = 9  # the longest window of a large network, whose input sums fill the cache
+    prefetch_rows: int = 2
+    team_work: int = 200_000  # neuron-steps in a window from which threads share it
+    wide_sums: bool | None = None  # None: by the weights
+    # The lazy strategy is left when more than this share of the neurons is awake; 0 is never lazy.
+    awake_share: float = 0.1
+    # Or when, for long, a step has more synaptic events than this share of the neurons.
+    event_share: float = 0.02
+
+
+def default_settings() -> CpuSettings:
+    from drosim import _core
+
+    return CpuSettings(_core.instruction_sets()[0], min(usable_cores(), _MOST_THREADS))
+
+
+def tunable_values() -> dict[str, Sequence[Any]]:
+    """What is worth trying here, for each setting."""
+    from drosim import _core
+
+    cores = usable_cores()
+    threads = {default_settings().threads, cores, *(2**n for n in range(cores.bit_length()))}
+    return {
+        "instruction_set": _core.instruction_sets()[:2],
+        "threads": sorted(threads),
+        "block_steps": (3, 6, 9, 32),
+        "prefetch_rows": (0, 1, 2, 4, 8),
+        "team_work": (50_000, 200_000, 800_000),
+        "awake_share": (0.0, 0.03, 0.1, 0.3),
+        "event_share": (0.01, 0.02, 0.08),
+    }
+
+
+def saved_file() -> Path:
+    """One for each kind of machine and version, since a home folder may be shared by many."""
+    model = platform.node()
+    with contextlib.suppress(OSError), Path("/proc/cpuinfo").open() as lines:
+        model = next((line for line in lines if line.startswith(("model name", "CPU part"))), model)
+    facts = repr((model, platform.machine(), tunable_values()["instruction_set"], usable_cores()))
+    return home() / "tuning" / f"{VERSION}-{hashlib.sha256(facts.encode()).hexdigest()[:16]}.json"
+
+
+def save_tuned(changes: Mapping[str, Any], evidence: Mapping[str, Any]) -> None:
+    with new_file(saved_file()) as path:
+        path.write_text(to_json({"format": FORMAT, "settings": changes, "evidence": evidence}))
+
+
+def load_tuned() -> dict[str, Any]:
+    """The settings that differ from the defaults. A damaged file costs speed, never a run."""
+    if not (home() / "tuning").exists() or not (path := saved_file()).exists():
+        return {}
+    with contextlib.suppress(OSError, ValueError, KeyError, TypeError, DrosimError):
+        allowed = tunable_values()
+        saved = dict(read_versioned(path, FORMAT)["settings"])
+        return {name: allowed[name][allowed[name].index(value)] for name, value in saved.items()}
+    warn(
+        f"{path} cannot be used, so the default settings are. Remove it with `drosim tune "
+        "--forget`."
+    )
+    return {}

@@ -14,6 +14,7 @@ LAYERS = [
     "backends",
     "results",
     "engine",
+    "tuning",
     "shiu",
     "cli",
 ]

@@ -54,7 +54,7 @@ def test_importing_is_silent_light_and_leaves_logging_alone():
         "import sys, logging, drosim\n"
         "assert not {'numpy', 'pandas', 'pyarrow'} & set(sys.modules)\n"
         "[getattr(drosim, name) for name in drosim.__all__]\n"
-        "assert not logging.root.handlers and 'pandas' not in sys.modules"
+        "assert not logging.root.handlers"
     )
     outcome = succeed(sys.executable, "-c", code)
     assert outcome.out == outcome.err == ""

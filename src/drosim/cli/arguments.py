@@ -53,6 +53,7 @@ def build_parser() -> argparse.ArgumentParser:
         help="compare MN9's response to sugar with Shiu et al. 2024",
     )
 
+    _add_tune(commands)
     _command(commands, "doctor", "doctor:doctor", "show what works on this machine")
     return parser
 
@@ -99,6 +100,24 @@ def _add_run(commands: Any) -> None:
     run.add_argument("--seed", type=int, metavar="N", help="default: 0")
     run.add_argument("--state", action="store_true", default=None, help="keep final v and g")
     _add_engine(run, "auto")
+
+
+def _add_tune(commands: Any) -> None:
+    tune = _command(
+        commands, "tune", "tune:tune", "find the fastest engine settings for this machine"
+    )
+    tune.add_argument("experiment", nargs="?", help="a TOML file or a preset to tune for")
+    _add_connectome(tune)
+    tune.add_argument("--budget", metavar="TIME", default="3min", help="default: %(default)s")
+    tune.add_argument(
+        "--slice",
+        metavar="TIME",
+        default="100ms",
+        help="how much of the experiment to time (%(default)s)",
+    )
+    tune.add_argument("--samples", type=int, metavar="N", default=30, help="default: %(default)s")
+    tune.add_argument("--warm-ups", type=int, metavar="N", default=5, help="default: %(default)s")
+    tune.add_argument("--forget", action="store_true", help="remove the saved settings")
 
 
 def _add_data(commands: Any) -> None:

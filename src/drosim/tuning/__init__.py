@@ -1,0 +1,1 @@
+"""Finds faster engine settings, and keeps them only if a test confirms the gain."""

@@ -9,7 +9,16 @@
 namespace drosim {
 
 // Waking a sleeper takes longer than most waits between windows, so look for a while first.
-constexpr std::chrono::microseconds patience{300};
+constexpr std::chrono::microseconds patience{100};
+
+// Not a yield: on a busy machine that hands another process a whole time slice.
+static void relax() {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#else
+    __asm__ __volatile__("yield");
+#endif
+}
 
 Team::Team(size_t size, std::function<void(size_t)> task) : task_(std::move(task)), claims_(size) {
     helpers_.reserve(size);
@@ -70,7 +79,7 @@ template <class Ready> void Team::wait_until(Ready ready) {
             changed_.wait(lock, ready);
             return;
         }
-        std::this_thread::yield();
+        relax();
     }
 }
 

@@ -36,7 +36,7 @@ format: $(VENV)/tools
 
 benchmark: $(VENV)/built $(VENV)/tools .venv-brian2/installed .venv-flybrainer/installed
 	$(BIN)/python benchmarks/compare.py --chart docs/speed.svg
-	$(BIN)/python benchmarks/scaling.py
+	$(BIN)/python benchmarks/scaling.py $(if $(LARVA),--larva $(LARVA))
 	$(BIN)/python benchmarks/importing.py
 
 clean:

@@ -82,6 +82,9 @@ def crowding(name: str) -> None:
     print(
         f"Storm, against 2 threads on an idle machine: --threads 64 takes {storm(64) / idle:.2f}×"
     )
+    # Two trials share nothing, so this shows how far the machine's cores really are two.
+    pair = median(engine_seconds(STORM.command(name, 2, "--trials", 2)) for _ in range(SAMPLES))
+    print(f"One thread takes {storm(1) / idle:.2f}×, and {pair / idle:.2f}× beside another trial")
     with every_core_busy():
         print(
             f"With every core busy: {storm(2) / idle:.2f}× on 2 threads, "

@@ -129,6 +129,11 @@ def test_a_mirror_is_reached_through_the_proxy(cli, server, closed_port, monkeyp
     assert server.requests == [(f"{closed_port}/flies/data.bin", None)]
 
 
+def test_getting_it_again_downloads_only_with_force(cli, server):
+    assert [cli(*GET).status, cli(*GET).status, len(server.requests)] == [0, 0, 1]
+    assert [cli(*GET, "--force").status, len(server.requests)] == [0, 2]
+
+
 def test_free_disk_is_checked_before_any_request(cli, server, monkeypatch):
     monkeypatch.setattr(fetching, "free_disk", lambda _: 1000)
     assert "DROSIM_HOME" in cli(*GET).err

@@ -3,7 +3,7 @@
 from argparse import Namespace
 from typing import Any
 
-from drosim.base.errors import DrosimError, InputError
+from drosim.base.errors import DrosimError, InputError, warn
 from drosim.cli.output import say, say_json, say_table, size_text
 from drosim.connectome import store
 from drosim.connectome.connectome import SYNTHETIC_NOTE, Connectome
@@ -35,6 +35,10 @@ def remove(arguments: Namespace) -> None:
 
 
 def get(arguments: Namespace) -> None:
+    if store.has(arguments.name) and not (arguments.force or arguments.folder):
+        warn(f"{arguments.name} is already stored. To get it again, add --force.")
+        info(arguments)
+        return
     fly = catalogue.get(
         arguments.name,
         arguments.folder,

@@ -93,9 +93,18 @@ def test_other_threads_run_while_the_kernel_does(standin):
     assert turns > 20
 
 
+@pytest.fixture
+def interruptible():
+    """A process started in the background inherits an order to ignore Ctrl-C."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("interruptible")
 @pytest.mark.parametrize("trials", [1, 4])
-def test_ctrl_c_stops_an_endless_run_and_leaves_nothing(standin, tmp_path, trials):
-    plan = plan_of(standin, drive={"olfactory": 50}, duration="3000min", trials=trials)
+def test_ctrl_c_stops_a_long_run_and_leaves_nothing(standin, tmp_path, trials):
+    plan = plan_of(standin, drive={"olfactory": 50}, duration="60s", trials=trials)
     threads_before = threading.active_count()
     alarm = threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT))
     alarm.start()

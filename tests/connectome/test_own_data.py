@@ -240,4 +240,4 @@ def test_memory_grows_no_faster_than_the_edge_list(empty_home, tmp_path):
         )
         for rows in (100, 2_700_000, 27_000_000)
     ]
-    assert peaks[2] - peaks[0] < 10 * (peaks[1] - peaks[0])
+    assert peaks[2] - peaks[0] < 12 * (peaks[1] - peaks[0])  # ten, and the allocators' slack

@@ -136,11 +136,7 @@ def _build(name: str, table: Table, listed: OwnNeurons | None) -> Connectome:
     batches: Batches = _read_edges(table, notes)
     if listed is None:
         held = list(batches)
-        seen = [
-            np.empty(0, np.int64),
-            *(pd.unique(side) for batch in held for side in batch[:2]),
-        ]
-        listed = OwnNeurons(np.sort(pd.unique(np.concatenate(seen))), {})
+        listed = OwnNeurons(_ids_in(held), {})
         check_not_rounded(listed.ids, table.source)
         if not len(listed.ids):
             raise InputError(f"{table.source} has no edges.")
@@ -162,6 +158,16 @@ def _build(name: str, table: Table, listed: OwnNeurons | None) -> Connectome:
     citation = f"Imported from {Path(table.source).name}"
     origin = Origin("own", citation, False, malecns.GROUPS, assumptions, tuple(notes))
     return assemble(name, graph, annotate(listed.ids, sign, listed.columns), origin)
+
+
+def _ids_in(batches: Batches) -> Longs:
+    parts = [np.empty(0, np.int64)]
+    for pre, post, _ in batches:
+        parts += [pre, post]
+        # Merging only when the rest outweighs the distinct IDs keeps time and memory linear.
+        if sum(map(len, parts)) > 4 * len(parts[0]):
+            parts = [pd.unique(np.concatenate(parts))]
+    return np.unique(np.concatenate(parts))
 
 
 def _read_edges(table: Table, notes: list[str]) -> Iterator[tuple[Longs, Longs, Ints]]:

@@ -234,10 +234,10 @@ def test_a_full_disk_keeps_the_connectome_that_was_to_be_replaced(empty_home, tm
 
 @pytest.mark.slow
 def test_memory_grows_no_faster_than_the_edge_list(empty_home, tmp_path):
-    peaks = [
-        peak_bytes(
-            *DROSIM, "data", "import", f"n{rows}", "--edges", edge_file(tmp_path / "edges", rows)
-        )
-        for rows in (100, 2_700_000, 27_000_000)
-    ]
-    assert peaks[2] - peaks[0] < 12 * (peaks[1] - peaks[0])  # ten, and the allocators' slack
+    def peak(rows):
+        edges = edge_file(tmp_path / "edges", rows)
+        return peak_bytes(*DROSIM, "data", "import", f"n{rows}", "--edges", edges)
+
+    usual, tenfold = peak(2_700_000), peak(27_000_000)
+    assert tenfold < 10 * usual
+    assert (tenfold - usual) / (27_000_000 - 2_700_000) < 100  # bytes for each further row

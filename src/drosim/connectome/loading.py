@@ -28,6 +28,10 @@ def load(name: str = DEFAULT_CONNECTOME) -> Connectome:
     return store.open_stored(name)
 
 
+def opened(connectome: Connectome | str) -> Connectome:
+    return connectome if isinstance(connectome, Connectome) else load(connectome)
+
+
 def load_by_hash(content_hash: str, usual_name: str) -> Connectome:
     """The connectome with this content, whatever it is called in this store."""
     for name in sorted(store.names(), key=lambda name: name != usual_name):

@@ -44,11 +44,12 @@ class Selecting:
             )
         return chosen.astype(np.int32)
 
-    def indices_of(self, ids: Longs, place: str) -> Ints:
+    def indices_of(self, ids: Longs, place: str | None = None) -> Ints:
         """An index for each ID, in the same order."""
         indices, found = find_sorted(self._ids, ids)
         if not found.all():
-            raise InputError(f"{place}: {self._missing(np.unique(ids[~found]))}")
+            missing = self._missing(np.unique(ids[~found]))
+            raise InputError(missing if place is None else f"{place}: {missing}")
         return indices
 
     def _missing(self, ids: Longs) -> str:
@@ -139,11 +140,8 @@ class Selecting:
         return ""
 
     def _with_ids(self, ids: Longs) -> Mask:
-        indices, found = find_sorted(self._ids, ids)
-        if not found.all():
-            raise InputError(self._missing(np.unique(ids[~found])))
         chosen = np.zeros(len(self._ids), bool)
-        chosen[indices] = True
+        chosen[self.indices_of(ids)] = True
         return chosen
 
     def _matching(self, column: str, pattern: str) -> Mask:

@@ -12,7 +12,7 @@ from drosim.base.atomic import new_folder
 from drosim.base.errors import warn
 from drosim.base.progress import showing_progress
 from drosim.connectome.connectome import Connectome
-from drosim.connectome.loading import DEFAULT_CONNECTOME, load
+from drosim.connectome.loading import DEFAULT_CONNECTOME, opened
 from drosim.engine.trials import run_trials
 from drosim.experiment.parsing import parse_experiment, top_fields
 from drosim.experiment.record import Tables, to_record
@@ -95,7 +95,7 @@ def prepare(
     named = top_fields(request).get("connectome", DEFAULT_CONNECTOME)
     chosen = named if connectome is None else connectome
     with ieee_floats():
-        fly = chosen if isinstance(chosen, Connectome) else load(chosen)
+        fly = opened(chosen)
         return make_plan(fly, parse_experiment(request, fly), stored_constants)
 
 

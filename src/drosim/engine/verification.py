@@ -11,7 +11,7 @@ from drosim.backends.choice import BACKENDS, Choice, choose, obstacle
 from drosim.base.errors import DrosimError, InputError, warn
 from drosim.base.progress import showing_progress
 from drosim.connectome.connectome import Connectome
-from drosim.connectome.loading import DEFAULT_CONNECTOME, load, load_by_hash
+from drosim.connectome.loading import DEFAULT_CONNECTOME, load_by_hash, opened
 from drosim.engine.comparison import Side, compare_trials
 from drosim.engine.running import execute, prepare
 from drosim.experiment.sources import SENSORY_TRIALS, ExperimentSource, Request, read_request
@@ -63,15 +63,11 @@ def verify(
                 return _verify_stored(folder, connectome, backend or "auto", threads)
         if target is None:
             return _verify_sensory_trials(
-                _opened(connectome or DEFAULT_CONNECTOME), backend, threads
+                opened(connectome or DEFAULT_CONNECTOME), backend, threads
             )
         plan = prepare(read_request(target).keeping_state(True), connectome)
         trials = list(_against_reference(plan, backend, threads))
         return Verification(plan.connectome.name, plan.connectome.synthetic, trials)
-
-
-def _opened(connectome: Connectome | str) -> Connectome:
-    return connectome if isinstance(connectome, Connectome) else load(connectome)
 
 
 def _verify_sensory_trials(
@@ -111,7 +107,7 @@ def _verify_stored(
 ) -> Verification:
     record = read_record(folder)
     name, content_hash = record["connectome"]["name"], record["connectome"]["content_hash"]
-    fly = _opened(connectome) if connectome else load_by_hash(content_hash, name)
+    fly = opened(connectome) if connectome else load_by_hash(content_hash, name)
     if fly.content_hash != content_hash:
         raise InputError(
             f"{folder} was run on a connectome with the content hash {content_hash[:16]}, and "

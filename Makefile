@@ -3,8 +3,9 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
+TEST_JOBS ?= --numprocesses 2 --dist worksteal
 FLYBRAINER_PYTHON ?= python3.12
-KERNEL_SOURCES := $(shell find src/drosim/kernels benchmarks -name '*.cpp' -o -name '*.hpp')
+KERNEL_SOURCES := $(shell find src/drosim/kernels benchmarks -name '*.[ch]pp')
 
 # Older pips apply the first to the build's own tools too, and newer ones only the second.
 INSTALL := PIP_CONSTRAINT=constraints.txt PIP_BUILD_CONSTRAINT=constraints.txt \
@@ -17,11 +18,11 @@ demo: $(VENV)/built
 	$(BIN)/drosim demo
 
 test: $(VENV)/built $(VENV)/tools
-	$(BIN)/pytest -m "not slow"
+	$(BIN)/pytest $(TEST_JOBS) -m "not slow"
 
 # The slow checks: sanitizers, Brian2, packaging and the full-size imports.
 test-all: $(VENV)/built $(VENV)/tools .venv-brian2/installed
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest $(TEST_JOBS) -m slow
 
 lint: $(VENV)/built $(VENV)/tools
 	$(BIN)/ruff check

@@ -3,6 +3,7 @@
 The build reads this file by its path, so it imports nothing from the package.
 """
 
+import functools
 import math
 import os
 from collections.abc import Iterator
@@ -36,13 +37,17 @@ def usable_cores(root: Path = _ROOT) -> int:
     cores = (
         len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     )
-    for group in _control_groups(root, "cpu"):
-        quota = _numbers(group / "cpu.max") or (
-            _numbers(group / "cpu.cfs_quota_us") + _numbers(group / "cpu.cfs_period_us")
-        )
-        if len(quota) == 2 and quota[1]:
-            cores = min(cores, max(1, math.ceil(quota[0] / quota[1])))
-    return cores
+    return min([cores, *_core_quotas(root)])
+
+
+@functools.cache  # every run asks, and reading the files would be much of a short run's time
+def _core_quotas(root: Path) -> tuple[int, ...]:
+    quotas = (
+        _numbers(group / "cpu.max")
+        or _numbers(group / "cpu.cfs_quota_us") + _numbers(group / "cpu.cfs_period_us")
+        for group in _control_groups(root, "cpu")
+    )
+    return tuple(max(1, math.ceil(q[0] / q[1])) for q in quotas if len(q) == 2 and q[1])
 
 
 def _control_groups(root: Path, controller: str) -> Iterator[Path]:

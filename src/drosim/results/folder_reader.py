@@ -79,11 +79,16 @@ class ArraysInFolder:
         self._names = record["files"]
         self._ids = ids
         self._identity = self._identify()
+        self._latest: tuple[int, tuple[Ints, Ints]] | None = None
 
     def spikes(self, trial: int) -> tuple[Ints, Ints]:
-        step, ids = self._read(SPIKES, trial, "step", "id")
-        indices, found = find_sorted(self._ids, ids)
-        return step, np.where(found, indices, -1)
+        self._check_unchanged()
+        latest = self._latest  # a trial's arrays are mostly asked for one after another
+        if latest is None or latest[0] != trial:
+            step, ids = self._read(SPIKES, trial, "step", "id")
+            indices, found = find_sorted(self._ids, ids)
+            latest = self._latest = trial, (step, np.where(found, indices, -1))
+        return latest[1]
 
     def state(self, trial: int) -> tuple[Floats, Floats] | None:
         if STATE not in self._names:
@@ -101,12 +106,15 @@ class ArraysInFolder:
             status = (self._folder / SPIKES).stat()
         return status.st_size, status.st_mtime_ns
 
-    def _read(self, name: str, trial: int, *columns: str) -> list[NDArray[Any]]:
+    def _check_unchanged(self) -> None:
         if self._identify() != self._identity:
             raise DrosimError(
                 f"{self._folder} has been replaced since it was opened. Open it again with "
                 "drosim.read_result."
             )
+
+    def _read(self, name: str, trial: int, *columns: str) -> list[NDArray[Any]]:
+        self._check_unchanged()
         with _reading(self._folder, name), pq.ParquetFile(self._folder / name) as file:
             groups = [i for i in range(file.num_row_groups) if _may_hold(file, i, trial)]
             table = file.read_row_groups(groups, ["trial", *columns])

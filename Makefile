@@ -5,37 +5,43 @@ VENV := .venv
 BIN := $(VENV)/bin
 TEST_JOBS ?= --numprocesses 2 --dist worksteal
 FLYBRAINER_PYTHON ?= python3.12
-KERNEL_SOURCES := $(shell find src/drosim/kernels benchmarks -name '*.[ch]pp')
+KERNEL_SOURCES := $(shell find src/drosim/kernels -name '*.[ch]pp')
+FORMATTED := $(shell find src tests benchmarks -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh')
 
 # Older pips apply the first to the build's own tools too, and newer ones only the second.
 INSTALL := PIP_CONSTRAINT=constraints.txt PIP_BUILD_CONSTRAINT=constraints.txt \
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test test-all lint format benchmark clean
+.PHONY: demo test test-all test-gpu lint format benchmark clean
 .NOTPARALLEL:
 
 demo: $(VENV)/built
 	$(BIN)/drosim demo
 
-test: $(VENV)/built $(VENV)/tools
+test: $(VENV)/built $(VENV)/extra-dev
 	$(BIN)/pytest $(TEST_JOBS) -m "not slow"
 
-# The slow checks: sanitizers, Brian2, packaging and the full-size imports.
-test-all: $(VENV)/built $(VENV)/tools .venv-brian2/installed
+# The slow checks: sanitizers, NVRTC, Brian2, packaging and the full-size imports.
+test-all: $(VENV)/built $(VENV)/extra-dev $(VENV)/extra-cuda .venv-brian2/installed
 	$(BIN)/pytest $(TEST_JOBS) -m slow
 
-lint: $(VENV)/built $(VENV)/tools
+# With an NVIDIA GPU: its tests, which fail instead of skipping, and then its benchmark.
+test-gpu: $(VENV)/built $(VENV)/extra-dev $(VENV)/extra-cuda
+	DROSIM_NEED_GPU=1 $(BIN)/pytest -m gpu
+	$(BIN)/python benchmarks/gpu.py
+
+lint: $(VENV)/built $(VENV)/extra-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/clang-format --dry-run --Werror $(KERNEL_SOURCES)
+	$(BIN)/clang-format --dry-run --Werror $(FORMATTED)
 	$(BIN)/mypy
 
-format: $(VENV)/tools
+format: $(VENV)/extra-dev
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
-	$(BIN)/clang-format -i $(KERNEL_SOURCES)
+	$(BIN)/clang-format -i $(FORMATTED)
 
-benchmark: $(VENV)/built $(VENV)/tools .venv-brian2/installed .venv-flybrainer/installed
+benchmark: $(VENV)/built $(VENV)/extra-dev .venv-brian2/installed .venv-flybrainer/installed
 	$(BIN)/python benchmarks/compare.py --chart docs/speed.svg
 	$(BIN)/python benchmarks/scaling.py $(if $(LARVA),--larva $(LARVA))
 	$(BIN)/python benchmarks/importing.py
@@ -52,10 +58,10 @@ $(VENV)/built: pyproject.toml constraints.txt CMakeLists.txt scripts/build_backe
 	@$(INSTALL) --editable .
 	@touch $@
 
-# The dev extra is read out, because asking pip for it would compile the kernel again.
-$(VENV)/tools: pyproject.toml constraints.txt | $(BIN)/python
-	@echo "Installing the development tools."
-	@$(INSTALL) $$($(BIN)/python -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"]["dev"])')
+# An extra is read out, because asking pip for it would compile the kernel again.
+$(VENV)/extra-%: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing the $* extra."
+	@$(INSTALL) $$($(BIN)/python -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"]["$*"])')
 	@touch $@
 
 .venv-flybrainer/installed: PYTHON := $(FLYBRAINER_PYTHON)

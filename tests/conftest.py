@@ -1,4 +1,5 @@
 import importlib.util
+import os
 import sys
 
 import pytest
@@ -69,9 +70,49 @@ def toy(shared_home):
     return fly
 
 
-@pytest.fixture(params=["reference", "cpu"])
+@pytest.fixture(scope="session")
+def emulation(tmp_path_factory):
+    from support.emulated_gpu import build
+
+    return build(tmp_path_factory.mktemp("emulation"))
+
+
+@pytest.fixture
+def emulated_gpu(emulation, monkeypatch):
+    """The machine's GPU, as far as drosim can tell."""
+    from drosim.backends.cuda import gpu
+    from support.emulated_gpu import EmulatedGpu
+
+    device = EmulatedGpu(emulation)
+    monkeypatch.setattr(gpu, "usable_gpu", lambda: device)
+    yield device
+    device.check_guards()
+
+
+@pytest.fixture
+def real_gpu():
+    from drosim.backends.cuda import gpu
+    from drosim.backends.cuda.device import NoGpuError
+
+    try:
+        return gpu.usable_gpu()
+    except NoGpuError as error:
+        (pytest.fail if os.environ.get("DROSIM_NEED_GPU") else pytest.skip)(f"no GPU: {error}")
+
+
+@pytest.fixture(params=["emulated", pytest.param("real", marks=pytest.mark.gpu)])
+def device(request):
+    return request.getfixturevalue(f"{request.param}_gpu")
+
+
+@pytest.fixture(
+    params=["reference", "cpu", "emulated", pytest.param("real", marks=pytest.mark.gpu)]
+)
 def backend(request):
-    return request.param
+    if request.param in ("reference", "cpu"):
+        return request.param
+    request.getfixturevalue(f"{request.param}_gpu")
+    return "cuda"
 
 
 @pytest.fixture

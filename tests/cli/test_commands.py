@@ -82,7 +82,6 @@ def test_every_output_from_the_standin_says_synthetic(cli, standin, command):
         (("run", "-c", "toy", "--drive", "sugar@nan"), "not a number"),
         ((*RUN, "--duration", "5"), "not a time with a unit"),
         ((*RUN, "--threads", "0"), "threads = 0"),
-        ((*RUN, "--backend", "cuda"), "cuda back end cannot be used"),
         ((*RUN, "-o", "broken.toml/x"), "Cannot write in"),
         ((*RUN, "-o", ".", "--force"), "current folder"),
         (("verify", "."), "not a drosim result"),

@@ -81,6 +81,20 @@ def test_real_larva(larva, experiment, offset, expected, engine, monkeypatch):
         assert without_state.spikes_sha256[:16] == expected[2]
 
 
+@pytest.mark.parametrize(("experiment", "offset", "expected"), LARVAL, ids=["L1", "L2", "L3"])
+def test_real_larva_on_the_gpu(larva, experiment, offset, expected, device):
+    result = drosim.run(with_ids_raised(larva, offset), experiment, state=True, backend="cuda")
+    assert figures(result.trials[-1]) == expected
+    assert result.record["engine"]["gpu"] == device.name
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("preset", PRESETS)
+def test_full_size_standin_on_the_gpu(real_gpu, standin, preset):
+    result = drosim.run(standin, preset, state=True, backend="cuda", trials=3)
+    assert figures(result.trials[0]) == PRESETS[preset]
+
+
 @pytest.mark.parametrize("preset", PRESETS)
 def test_full_size_standin(standin, preset):
     result = drosim.run(standin, preset, state=True, backend="cpu")

@@ -7,9 +7,17 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from drosim.backends.protocol import Backend
+from drosim.backends.cuda import gpu
+from drosim.backends.cuda.device import GpuMemoryError, NoGpuError, UnusableGpuError
+from drosim.backends.protocol import Backend, Batch, OneLane
 from drosim.backends.reference import ReferenceBackend
-from drosim.backends.settings import LAZY_STEPS, CpuSettings, default_settings, load_tuned
+from drosim.backends.settings import (
+    LAZY_STEPS,
+    CpuSettings,
+    CudaSettings,
+    default_settings,
+    load_tuned,
+)
 from drosim.base import limits
 from drosim.base.errors import InputError, shown, suggest
 from drosim.base.machine import free_memory, usable_cores
@@ -18,6 +26,8 @@ from drosim.plan.plan import Plan
 
 BACKENDS = ("reference", "cpu", "cuda")
 INSTRUCTION_SET_SETTING = "DROSIM_INSTRUCTION_SET"
+# These fill any GPU, and each lane's spikes take memory on the host too.
+_MOST_LANES = 32
 
 
 @dataclass(frozen=True)
@@ -25,15 +35,28 @@ class Choice:
     name: str
     create: Callable[[], Backend]
     concurrent_trials: int = 1
-    settings: CpuSettings | None = None
+    settings: CpuSettings | CudaSettings | None = None
     tuned: Mapping[str, Any] = field(default_factory=dict)  # those that `drosim tune` has saved
     warnings: tuple[str, ...] = ()
+    gpu: str | None = None
+    create_lanes: Callable[[int], Batch] | None = None
+
+    def create_batch(self, most: int) -> Batch:
+        """With up to `most` lanes. Only a GPU has more than one."""
+        return (
+            self.create_lanes(min(most, _MOST_LANES))
+            if self.create_lanes
+            else OneLane(self.create())
+        )
 
 
 def obstacle(name: str) -> str | None:
     """Why this back end cannot run here, and what to do; None if it can."""
     if name == "cuda":
-        return "This version of drosim has no CUDA back end. Use cpu, which gives the same bytes."
+        try:
+            gpu.usable_gpu()
+        except (UnusableGpuError, GpuMemoryError) as error:
+            return str(error)
     return why_unavailable() if name == "cpu" else None
 
 
@@ -50,15 +73,24 @@ def instruction_set(tuned: Mapping[str, Any]) -> str:
     return wanted
 
 
-def choose(name: str, threads: int | None, plan: Plan) -> Choice:
-    network = plan.network
-    cores = _cores_to_use(threads)
+def choose(name: str, threads: int | None, plan: Plan, runs: int | None = None) -> Choice:
+    """`runs` is how many trials will be run in all, if not just the experiment's."""
+    cores = cores_to_use(threads)
+    runs = runs or plan.experiment.trials
     if name not in ("auto", *BACKENDS):
         raise InputError(
             f"backend = {shown(name)} is not one of auto, {', '.join(BACKENDS)}."
             f"{suggest(str(name), BACKENDS)}"
         )
-    reference = functools.partial(ReferenceBackend, network)
+    if name == "auto" and gpu.likely_faster(plan, runs, cores):
+        try:
+            return _on_gpu(plan)
+        except NoGpuError:
+            pass
+        except (UnusableGpuError, GpuMemoryError) as error:
+            choice = choose("reference" if obstacle("cpu") else "cpu", threads, plan, runs)
+            return replace(choice, warnings=(f"Running on {choice.name}, not the GPU. {error}",))
+    reference = functools.partial(ReferenceBackend, plan.network)
     if name == "auto" and (why := obstacle("cpu")):
         warning = f"Running on the reference back end: the same result, many times slower. {why}"
         return Choice("reference", reference, warnings=(warning,))
@@ -66,25 +98,46 @@ def choose(name: str, threads: int | None, plan: Plan) -> Choice:
         raise InputError(f"The {name} back end cannot be used. {why}")
     if name == "reference":
         return Choice(name, reference)
+    return _on_gpu(plan) if name == "cuda" else _on_cpu(plan, runs, cores, threads is not None)
 
+
+def _on_gpu(plan: Plan) -> Choice:
+    from drosim.backends.cuda.batch import CudaBackend, check_room, largest_batch
+
+    device = gpu.usable_gpu()
+    tuned = load_tuned(device.name)
+    arguments = device, plan.network, CudaSettings(**tuned)
+    check_room(*arguments)
+    return Choice(
+        "cuda",
+        functools.partial(CudaBackend, *arguments),
+        settings=arguments[2],
+        tuned=tuned,
+        gpu=device.name,
+        create_lanes=functools.partial(largest_batch, *arguments),
+    )
+
+
+def _on_cpu(plan: Plan, runs: int, cores: int, all_of_them: bool) -> Choice:
     from drosim.backends.cpu import CpuBackend
 
+    network = plan.network
     # Whole trials never wait for each other, so they use cores better than shares of one do.
-    concurrent = min(cores, plan.experiment.trials)
+    concurrent = min(cores, runs)
     if concurrent > 1:
         worst_case_bytes = 8 * len(network.wiring.targets) + 200 * network.size + 1
         concurrent = max(1, min(concurrent, free_memory() // worst_case_bytes))
     tuned = load_tuned()
     settings = replace(default_settings(), **{**tuned, "instruction_set": instruction_set(tuned)})
     shared = cores // concurrent
-    settings = replace(settings, threads=shared if threads else min(shared, settings.threads))
+    settings = replace(settings, threads=shared if all_of_them else min(shared, settings.threads))
     if plan.experiment.keeps_state or plan.steps > LAZY_STEPS:  # it would only have to catch up
         settings = replace(settings, awake_share=0.0)
     create = functools.partial(CpuBackend, network, settings)
     return Choice("cpu", create, concurrent, settings, tuned)
 
 
-def _cores_to_use(threads: int | None) -> int:
+def cores_to_use(threads: int | None) -> int:
     """More threads than cores would only take turns."""
     if threads is None:
         return usable_cores()

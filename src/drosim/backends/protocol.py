@@ -1,6 +1,7 @@
 """What every back end offers. All give the same bytes."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -63,6 +64,44 @@ class Backend(Protocol):
         """Go on from a snapshot of any back end, which is left as it is."""
 
 
+class Batch(Protocol):
+    """Steps one network through several trials or conditions at once, each in a lane."""
+
+    lanes: int
+    stride: int
+
+    def start(self, trials: Sequence[int]) -> None:
+        """Put a lane at rest for each of these, which may repeat. There may be fewer than lanes."""
+
+    def advance(self, stimulus: Stimulus, also_silenced: Sequence[Ints] = ()) -> list[Activity]:
+        """`also_silenced` has, for each lane, neurons to silence beside the stimulus's."""
+
+    def read(self, lane: int, neurons: Ints) -> tuple[Floats, Floats]: ...
+
+
+class OneLane:
+    """A `Backend` as a `Batch`."""
+
+    lanes = 1
+
+    def __init__(self, backend: Backend) -> None:
+        self.stride = backend.stride
+        self._backend = backend
+
+    def start(self, trials: Sequence[int]) -> None:
+        (trial,) = trials
+        self._backend.start(trial)
+
+    def advance(self, stimulus: Stimulus, also_silenced: Sequence[Ints] = ()) -> list[Activity]:
+        for neurons in also_silenced:
+            stimulus = replace(stimulus, silenced=stimulus.silenced.copy())
+            stimulus.silenced[neurons] = True
+        return [self._backend.advance(stimulus)]
+
+    def read(self, lane: int, neurons: Ints) -> tuple[Floats, Floats]:
+        return self._backend.read(neurons)
+
+
 def stride_for(network: Network, operations: float) -> int:
     """The steps that need at most so many updates and deliveries, in whole delays if it can."""
     row_start = network.wiring.row_start
@@ -81,3 +120,9 @@ def check_continues(stimulus: Stimulus, step: int) -> None:
 def check_fits(snapshot: Snapshot, network: Network) -> None:
     if {len(snapshot.u), len(snapshot.g), len(snapshot.wake)} != {network.size}:
         raise ValueError("the snapshot is of another network")
+    step, neuron = snapshot.flight_step, snapshot.flight_neuron
+    recent = (max(0, snapshot.step - network.delay) <= step) & (step < snapshot.step)
+    known = (neuron >= 0) & (neuron < network.size)
+    ordered = np.diff(step.astype(np.int64) * network.size + neuron) > 0
+    if not (recent.all() and known.all() and ordered.all()):
+        raise ValueError("the snapshot has a spike in flight that cannot be")

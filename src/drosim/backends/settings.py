@@ -1,4 +1,4 @@
-"""The CPU back end's settings, and those that `drosim tune` has saved for this machine."""
+"""The back ends' settings, and those that `drosim tune` has saved for this machine."""
 
 import contextlib
 import hashlib
@@ -38,14 +38,36 @@ class CpuSettings:
     event_share: float = 0.02
 
 
+@dataclass(frozen=True)
+class CudaSettings:
+    """These change the speed and never the result. Threads come in whole warps of 32."""
+
+    update_threads: int = 256
+    deliver_threads: int = 256
+    deliver_blocks: int = 32  # for each step of a window
+    long_row: int = 512  # edges of a row beyond these are shared by a whole block
+    graph_windows: int = 16  # in one launch from the host
+    reserve_threads: int = 512
+    spare_log_steps: int = 16  # room in the log, in spikes per neuron, beyond the worst window's
+
+
 def default_settings() -> CpuSettings:
     from drosim import _core
 
     return CpuSettings(_core.instruction_sets()[0], min(usable_cores(), _MOST_THREADS))
 
 
-def tunable_values() -> dict[str, Sequence[Any]]:
-    """What is worth trying here, for each setting."""
+def tunable_values(gpu: str | None = None) -> dict[str, Sequence[Any]]:
+    """What is worth trying for each setting: of the CPU, or of the GPU of that name."""
+    if gpu:
+        return {
+            "update_threads": (64, 128, 256, 512),
+            "deliver_threads": (64, 128, 256, 512),
+            "deliver_blocks": (8, 16, 32, 64, 128),
+            "long_row": (128, 512, 2048),
+            "graph_windows": (4, 16, 64),
+            "reserve_threads": (256, 512),
+        }
     from drosim import _core
 
     cores = usable_cores()
@@ -61,30 +83,34 @@ def tunable_values() -> dict[str, Sequence[Any]]:
     }
 
 
-def saved_file() -> Path:
+def saved_file(gpu: str | None = None) -> Path:
     """One for each kind of machine and version, since a home folder may be shared by many."""
     model = platform.node()
     with contextlib.suppress(OSError), Path("/proc/cpuinfo").open() as lines:
         model = next((line for line in lines if line.startswith(("model name", "CPU part"))), model)
-    facts = repr((model, platform.machine(), tunable_values()["instruction_set"], usable_cores()))
+    facts = gpu or repr(
+        (model, platform.machine(), tunable_values()["instruction_set"], usable_cores())
+    )
     return home() / "tuning" / f"{VERSION}-{hashlib.sha256(facts.encode()).hexdigest()[:16]}.json"
 
 
-def save_tuned(changes: Mapping[str, Any], evidence: Mapping[str, Any]) -> None:
-    with new_file(saved_file()) as path:
+def save_tuned(
+    changes: Mapping[str, Any], evidence: Mapping[str, Any], gpu: str | None = None
+) -> None:
+    with new_file(saved_file(gpu)) as path:
         path.write_text(to_json({"format": FORMAT, "settings": changes, "evidence": evidence}))
 
 
-def load_tuned() -> dict[str, Any]:
+def load_tuned(gpu: str | None = None) -> dict[str, Any]:
     """The settings that differ from the defaults. A damaged file costs speed, never a run."""
-    if not (home() / "tuning").exists() or not (path := saved_file()).exists():
+    if not (home() / "tuning").exists() or not (path := saved_file(gpu)).exists():
         return {}
     with contextlib.suppress(OSError, ValueError, KeyError, TypeError, DrosimError):
-        allowed = tunable_values()
+        allowed = tunable_values(gpu)
         saved = dict(read_versioned(path, FORMAT)["settings"])
         return {name: allowed[name][allowed[name].index(value)] for name, value in saved.items()}
     warn(
         f"{path} cannot be used, so the default settings are. Remove it with `drosim tune "
-        "--forget`."
+        f"--forget{' --backend cuda' if gpu else ''}`."
     )
     return {}

@@ -108,6 +108,7 @@ def _add_tune(commands: Any) -> None:
     )
     tune.add_argument("experiment", nargs="?", help="a TOML file or a preset to tune for")
     _add_connectome(tune)
+    tune.add_argument("--backend", choices=("cpu", "cuda"), default="cpu", help="default: cpu")
     tune.add_argument("--budget", metavar="TIME", default="3min", help="default: %(default)s")
     tune.add_argument(
         "--slice",

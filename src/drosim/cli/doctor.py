@@ -6,6 +6,7 @@ from argparse import Namespace
 from typing import Any
 
 from drosim.backends.choice import BACKENDS, instruction_set, obstacle
+from drosim.backends.cuda import gpu
 from drosim.backends.settings import load_tuned
 from drosim.base.errors import DrosimError
 from drosim.base.files import free_disk, nearest_existing
@@ -16,6 +17,10 @@ from drosim.connectome import store
 
 # Enough to import MaleCNS, which is the most that drosim needs.
 _ENOUGH_MEMORY, _ENOUGH_DISK = 2e9, 2e9
+_GPU_NOTE = (
+    "The cuda back end has not yet run on a GPU in drosim's own tests, only in an emulation. "
+    "On yours, check it with `drosim verify -c standin --backend cuda`."
+)
 
 
 def doctor(arguments: Namespace) -> int:
@@ -29,9 +34,11 @@ def doctor(arguments: Namespace) -> int:
 
 def _examine() -> dict[str, Any]:
     problems, advice = [], []
+    obstacles = {name: obstacle(name) for name in BACKENDS}
+    gpu_name = None if obstacles["cuda"] else gpu.usable_gpu().name
     chosen, tuned = None, {}
     try:
-        if missing := obstacle("cpu"):
+        if missing := obstacles["cpu"]:
             raise DrosimError(missing)
         tuned = load_tuned()
         chosen = instruction_set(tuned)
@@ -65,7 +72,12 @@ def _examine() -> dict[str, Any]:
         "python": platform.python_version(),
         "platform": f"{platform.system()} {platform.machine()}",
         "backends": {
-            name: {"available": not obstacle(name), "reason": obstacle(name)} for name in BACKENDS
+            name: {"available": not why, "reason": why} for name, why in obstacles.items()
+        },
+        "gpu": {
+            "name": gpu_name,
+            "tuned": load_tuned(gpu_name) if gpu_name else {},
+            "note": _GPU_NOTE,
         },
         "instruction_set": chosen,
         "tuned": tuned,
@@ -88,13 +100,18 @@ def _show(report: dict[str, Any]) -> None:
                 (f"back end {name}", b["reason"] or "ready")
                 for name, b in report["backends"].items()
             ),
+            ("GPU", report["gpu"]["name"]),
             ("instruction set", report["instruction_set"]),
-            ("tuned settings", settings_text(report["tuned"]) or "none; see `drosim tune`"),
+            (
+                "tuned settings",
+                settings_text(report["tuned"] | report["gpu"]["tuned"])
+                or "none; see `drosim tune`",
+            ),
             ("cores", report["cores"]),
             ("free memory", size_text(report["free_memory"])),
             ("store", f"{stored['path']}, {size_text(stored['free_disk'])} free"),
             ("connectomes", connectomes or "none"),
         ],
     )
-    for line in (*report["problems"], *report["advice"]):
+    for line in (*report["problems"], *report["advice"], report["gpu"]["note"]):
         say(f"\n{line}")

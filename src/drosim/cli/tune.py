@@ -1,13 +1,15 @@
 """`drosim tune`."""
 
-import importlib.util
 from argparse import Namespace
 from dataclasses import asdict
 from typing import Any
 
 from drosim.backends import settings
 from drosim.backends.choice import obstacle
+from drosim.backends.cuda import gpu
+from drosim.backends.cuda.device import Device
 from drosim.base.errors import InputError
+from drosim.base.extras import require
 from drosim.base.units import parse_time
 from drosim.cli.output import say, say_json, settings_text
 from drosim.engine.running import prepare
@@ -15,18 +17,20 @@ from drosim.experiment.sources import read_request
 
 
 def tune(arguments: Namespace) -> None:
-    if why := obstacle("cpu"):
+    if why := obstacle(arguments.backend):
         raise InputError(f"There is no engine to tune. {why}")
     if arguments.forget == bool(arguments.experiment):
         raise InputError("Name an experiment file or a preset to tune for, or give --forget.")
+    device = gpu.usable_gpu() if arguments.backend == "cuda" else None
     if arguments.forget:
-        report: dict[str, Any] = {"forgotten": settings.saved_file().exists()}
-        settings.saved_file().unlink(missing_ok=True)
+        saved = settings.saved_file(device.name if device else None)
+        report: dict[str, Any] = {"forgotten": saved.exists()}
+        saved.unlink(missing_ok=True)
         lines = [
             "Removed the tuned settings." if report["forgotten"] else "No settings were saved."
         ]
     else:
-        report = _search_and_save(arguments)
+        report = _search_and_save(arguments, device)
         lines = _describe(report)
     if arguments.json:
         say_json(report)
@@ -34,12 +38,8 @@ def tune(arguments: Namespace) -> None:
         say("\n".join(lines))
 
 
-def _search_and_save(arguments: Namespace) -> dict[str, Any]:
-    if missing := [name for name in ("optuna", "scipy") if not importlib.util.find_spec(name)]:
-        raise InputError(
-            f"Tuning needs {' and '.join(missing)}. Install drosim's extra: pip install "
-            "'.[tune]' in its source folder."
-        )
+def _search_and_save(arguments: Namespace, device: Device | None) -> dict[str, Any]:
+    require("optuna", "tune", "Tuning")
     from drosim.tuning.samples import Sampling
     from drosim.tuning.search import search
     from drosim.tuning.workload import Slice
@@ -50,9 +50,11 @@ def _search_and_save(arguments: Namespace) -> dict[str, Any]:
     )
     sampling = Sampling(arguments.warm_ups, arguments.samples)
     plan = prepare(read_request(arguments.experiment), arguments.connectome)
-    space = settings.tunable_values()
-    defaults = {name: getattr(settings.default_settings(), name) for name in space}
-    outcome = search(space, defaults, Slice(plan, length), budget / 1000, sampling)
+    gpu_name = device.name if device else None
+    space = settings.tunable_values(gpu_name)
+    usual = settings.CudaSettings() if device else settings.default_settings()
+    defaults = {name: getattr(usual, name) for name in space}
+    outcome = search(space, defaults, Slice(plan, length, device), budget / 1000, sampling)
     if not outcome.candidates:
         raise InputError(
             f"--budget {arguments.budget} was too short to measure even one candidate, and nothing "
@@ -63,11 +65,12 @@ def _search_and_save(arguments: Namespace) -> dict[str, Any]:
         "experiment": plan.experiment.place,
         "connectome": fly.name,
         "synthetic": fly.synthetic,
+        "backend": arguments.backend,
         **asdict(outcome),
     }
     if outcome.changes:
-        settings.save_tuned(outcome.changes, report)
-    return {**report, "in_use": settings.load_tuned()}
+        settings.save_tuned(outcome.changes, report, gpu_name)
+    return {**report, "in_use": settings.load_tuned(gpu_name)}
 
 
 def _describe(report: dict[str, Any]) -> list[str]:
@@ -92,4 +95,5 @@ def _describe(report: dict[str, Any]) -> list[str]:
             else "The defaults stay."
         )
         lines.append(f"There is no significant gain. {kept}")
-    return lines + ["`drosim tune --forget` goes back to the defaults."] * bool(report["in_use"])
+    forget = "drosim tune --forget" + " --backend cuda" * (report["backend"] == "cuda")
+    return lines + [f"`{forget}` goes back to the defaults."] * bool(report["in_use"])

@@ -1,7 +1,6 @@
 """Runs a plan's trials, side by side where there are cores for it."""
 
 import collections
-import contextlib
 import itertools
 import threading
 import time
@@ -12,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from drosim.backends.choice import Choice
+from drosim.backends.protocol import Batch
 from drosim.base.progress import Advance, progress_bar
 from drosim.kernels.native import ieee_floats
 from drosim.plan.plan import Plan
@@ -26,11 +26,25 @@ def run_trials(
     with progress_bar(f"Simulating ({choice.name})", len(trials) * plan.steps, " steps") as advance:
         runner = _Runner(plan, choice, scratch, advance)
         if choice.concurrent_trials == 1:
-            for trial in trials:
-                with contextlib.closing(runner.run(trial)) as recording:
-                    keep(recording)
+            done = 0
+            while done < len(trials):
+                done += _keep_all(runner.run(trials[done:]), keep)
         else:
             _run_side_by_side(runner, trials, choice.concurrent_trials, keep)
+
+
+def _keep_all(recordings: list[Recording], keep: Callable[[Recording], None]) -> int:
+    try:
+        for recording in recordings:
+            keep(recording)
+    finally:
+        _close_all(recordings)
+    return len(recordings)
+
+
+def _close_all(recordings: list[Recording]) -> None:
+    for recording in recordings:
+        recording.close()
 
 
 class _Runner:
@@ -43,54 +57,63 @@ class _Runner:
         # A thread keeps its back end, and with it the part of the graph already translated.
         self._own = threading.local()
 
-    def run(self, trial: int) -> Recording:
-        recording = Recording(self._plan, trial, self._scratch)
+    def run(self, trials: range) -> list[Recording]:
+        """The first of these trials, and as many more as the back end has lanes for."""
+        recordings: list[Recording] = []
         try:
             with ieee_floats():
-                self._record(recording)
+                began = time.perf_counter()
+                if not hasattr(self._own, "batch"):
+                    self._own.batch = self._choice.create_batch(len(trials))
+                batch = self._own.batch
+                batch.start(trials[: batch.lanes])
+                seconds = time.perf_counter() - began
+                recordings += (
+                    Recording(self._plan, t, self._scratch) for t in trials[: batch.lanes]
+                )
+                self._record(batch, recordings, seconds)
         except BaseException:
-            recording.close()
+            _close_all(recordings)
             raise
-        return recording
+        return recordings
 
-    def _record(self, recording: Recording) -> None:
+    def _record(self, batch: Batch, recordings: list[Recording], seconds: float) -> None:
         plan = self._plan
         began = time.perf_counter()
-        if not hasattr(self._own, "backend"):
-            self._own.backend = self._choice.create()
-        backend = self._own.backend
-        backend.start(recording.trial)
-        seconds = 0.0
-        for stimulus in plan.schedule.stimuli(0, plan.steps, backend.stride):
+        for stimulus in plan.schedule.stimuli(0, plan.steps, batch.stride):
             if self.cancelled.is_set():
                 raise CancelledError
-            activity = backend.advance(stimulus)
+            activities = batch.advance(stimulus)
             seconds += time.perf_counter() - began
-            recording.add(activity)
-            self._report(stimulus.steps)
+            for recording, activity in zip(recordings, activities, strict=True):
+                recording.add(activity)
+            self._report(stimulus.steps * len(recordings))
             began = time.perf_counter()
-        final = None
-        if plan.experiment.keeps_state:
-            final = backend.read(np.arange(plan.network.size, dtype=np.int32))
-        recording.finish(seconds + time.perf_counter() - began, final)
+        everyone = np.arange(
+            plan.network.size if plan.experiment.keeps_state else 0, dtype=np.int32
+        )
+        for lane, recording in enumerate(recordings):
+            began = time.perf_counter()
+            final = batch.read(lane, everyone) if plan.experiment.keeps_state else None
+            recording.finish(seconds / len(recordings) + time.perf_counter() - began, final)
 
 
 def _run_side_by_side(
     runner: _Runner, trials: range, workers: int, keep: Callable[[Recording], None]
 ) -> None:
     waiting = iter(trials)
-    begun: collections.deque[Future[Recording]] = collections.deque()
+    begun: collections.deque[Future[list[Recording]]] = collections.deque()
     pool = ThreadPoolExecutor(workers, "drosim-trial")
     try:
         for _ in trials:
             # Only a few ahead, so that finished trials cannot pile up.
             more = itertools.islice(waiting, 2 * workers - len(begun))
-            begun.extend(pool.submit(runner.run, trial) for trial in more)
-            keep(begun[0].result())
-            begun.popleft().result().close()
+            begun.extend(pool.submit(runner.run, range(trial, trial + 1)) for trial in more)
+            _keep_all(begun[0].result(), keep)
+            begun.popleft()
     finally:
         runner.cancelled.set()
         pool.shutdown(cancel_futures=True)
         for future in begun:
             if not future.cancelled() and future.exception() is None:
-                future.result().close()
+                _close_all(future.result())

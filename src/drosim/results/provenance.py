@@ -42,6 +42,7 @@ def describe_run(
             "concurrent_trials": choice.concurrent_trials,
             "settings": choice.settings and asdict(choice.settings),
             "tuned": dict(choice.tuned),
+            "gpu": choice.gpu,
         },
         "constants": plan.network.constants.to_record(),
         "steps": plan.steps,

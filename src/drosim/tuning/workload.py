@@ -2,11 +2,15 @@
 
 import functools
 import time
+from typing import Any
 
 import numpy as np
 
 from drosim.backends.cpu import CpuBackend
-from drosim.backends.settings import CpuSettings
+from drosim.backends.cuda.batch import CudaBackend
+from drosim.backends.cuda.device import Device
+from drosim.backends.protocol import Backend
+from drosim.backends.settings import CpuSettings, CudaSettings
 from drosim.base.arrays import Floats
 from drosim.base.errors import InputError
 from drosim.base.units import to_steps
@@ -16,15 +20,20 @@ from drosim.tuning.samples import Settings
 
 
 class Slice:
-    def __init__(self, plan: Plan, ms: float) -> None:
+    def __init__(self, plan: Plan, ms: float, gpu: Device | None = None) -> None:
+        def create(settings: frozenset[tuple[str, Any]]) -> Backend:
+            if gpu:
+                return CudaBackend(gpu, plan.network, CudaSettings(**dict(settings)))
+            return CpuBackend(plan.network, CpuSettings(**dict(settings)))
+
         self._plan = plan
         self._steps = min(plan.steps, max(1, to_steps(ms, plan.experiment.model.dt)))
         # A candidate's and its rival's. Each serves many runs, as it would serve many trials.
-        self._backend = functools.lru_cache(maxsize=2)(functools.partial(CpuBackend, plan.network))
+        self._backend = functools.lru_cache(maxsize=2)(create)
 
     def __call__(self, settings: Settings) -> tuple[float, str]:
         plan = self._plan
-        backend = self._backend(CpuSettings(**settings))
+        backend = self._backend(frozenset(settings.items()))
         began = time.perf_counter()
         backend.start(0)
         parts = [backend.advance(s) for s in plan.schedule.stimuli(0, self._steps, backend.stride)]

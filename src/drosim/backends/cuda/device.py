@@ -1,0 +1,56 @@
+"""The little that the back end asks of a GPU."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from numpy.typing import NDArray
+
+from drosim.base.errors import DrosimError
+
+
+class UnusableGpuError(DrosimError):
+    """Its message says what is missing or wrong, and what to do."""
+
+
+class NoGpuError(UnusableGpuError):
+    """Nothing is broken: CuPy is not installed, or the machine has no GPU."""
+
+
+class GpuMemoryError(DrosimError):
+    pass
+
+
+@dataclass(frozen=True)
+class Launch:
+    kernel: str
+    grid: tuple[int, int, int]
+    threads: int
+
+
+class Memory(Protocol):
+    """Freed when it is dropped. Arrays are contiguous, and offsets are in bytes."""
+
+    address: int
+    size: int
+
+    def zero(self) -> None: ...
+
+    def upload(self, values: NDArray[Any], offset: int = 0) -> None: ...
+
+    def download(self, into: NDArray[Any], offset: int = 0) -> None: ...
+
+
+class Device(Protocol):
+    """Work happens in the order asked, and a download waits for all that came before."""
+
+    name: str
+    identity: str  # changes with the device, the driver, the compiler and the kernels
+
+    def free_memory(self) -> int: ...
+
+    def allocate(self, size: int) -> Memory:
+        """Raises GpuMemoryError. The content is undefined."""
+
+    def record(self, launches: Sequence[Launch], job: Memory) -> Callable[[], None]:
+        """A function that queues these launches, each with `job` as its one argument."""

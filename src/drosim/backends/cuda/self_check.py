@@ -1,0 +1,90 @@
+"""A quick test of a GPU against the reference, once for each device, driver and kernel build."""
+
+import hashlib
+from dataclasses import fields, replace
+
+import numpy as np
+
+from drosim.backends.cuda.batch import largest_batch
+from drosim.backends.cuda.compiling import cache_folder, keep
+from drosim.backends.cuda.device import Device, UnusableGpuError
+from drosim.backends.protocol import Activity, Snapshot
+from drosim.backends.reference import ReferenceBackend
+from drosim.backends.settings import CudaSettings
+from drosim.base.version import VERSION
+from drosim.experiment.parameters import Parameters
+from drosim.kernels.native import ieee_floats
+from drosim.plan.constants import Constants
+from drosim.plan.network import Network
+from drosim.plan.schedule import Stimulus
+from drosim.plan.wiring import Wiring
+
+_NEURONS, _STEPS = 600, 100
+
+
+def ensure_exact(device: Device) -> None:
+    """Only a pass is remembered."""
+    key = hashlib.sha256(f"{VERSION} {device.identity}".encode()).hexdigest()[:16]
+    mark = cache_folder() / f"passed-{key}"
+    if mark.is_file():
+        return
+    with ieee_floats():
+        network, stimulus = _case()
+        wide = replace(network, wiring=replace(network.wiring, total_weight=2**31))
+        passed = all(_agrees(device, each, stimulus) for each in (network, wide))
+    if not passed:
+        raise UnusableGpuError(
+            f"{device.name} failed drosim's self-check: its results differ from the reference's. "
+            "Update its driver, or use --backend cpu."
+        )
+    keep(mark, device.identity.encode())
+
+
+def _agrees(device: Device, network: Network, stimulus: Stimulus) -> bool:
+    batch = largest_batch(device, network, CudaSettings(long_row=40, spare_log_steps=0), 2)
+    batch.start(range(batch.lanes))
+    reference = ReferenceBackend(network)
+    for lane, activity in enumerate(batch.advance(stimulus)):
+        reference.start(lane)
+        expected = _as_bytes(reference.advance(stimulus)), _as_bytes(reference.snapshot())
+        if (_as_bytes(activity), _as_bytes(batch.snapshot(lane))) != expected:
+            return False
+    return True
+
+
+def _as_bytes(outcome: Activity | Snapshot) -> list[bytes]:
+    return [(np.asarray(getattr(outcome, f.name)) + 0).tobytes() for f in fields(outcome)]
+
+
+def _case() -> tuple[Network, Stimulus]:
+    """It fires through synapses, and has subnormals, fractions, hubs, currents and silencing."""
+    rng = np.random.default_rng(0)
+    row_start = np.concatenate([[0], np.cumsum(rng.geometric(0.03, _NEURONS))])
+    targets = rng.integers(0, _NEURONS, row_start[-1], np.int32)
+    weights = rng.integers(1, 20_000, row_start[-1], np.int32)
+    sign = rng.choice(np.array([1, 1, 1, -1], np.int8), _NEURONS)
+    everyone = np.arange(_NEURONS, dtype=np.int32)
+    network = Network(
+        ids=2**59 + 7 * everyone.astype(np.int64),
+        wiring=Wiring(row_start, targets, weights, sign, 1 / 256, int(weights.sum())),
+        w=np.where(everyone % 10 == 1, 1e-42, 0.275).astype(np.float32),
+        constants=Constants.of(Parameters()),
+        delay=18,
+        refractory=22,
+        seed=2**40 + 5,
+        driven=everyone[::5],
+        drive_channel=everyone[::5] % 2,
+        injected=everyone[::7],
+        current_channel=everyone[::7] % 2,
+        traced=everyone[:50].copy(),
+    )
+    stimulus = Stimulus(
+        first_step=0,
+        steps=_STEPS,
+        chance=rng.integers(0, 2**29, (_STEPS, 2), np.int64),
+        current=np.array([[0.2, 1e-40]], np.float32),
+        kick_step=np.array([3, 50], np.int32),
+        kick_neuron=np.array([5, 10], np.int32),
+        silenced=everyone % 15 == 0,
+    )
+    return network, stimulus

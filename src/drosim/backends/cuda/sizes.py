@@ -1,0 +1,85 @@
+"""The arrays, memory and launches that a network takes on a GPU."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from drosim.backends.cuda.device import Launch
+from drosim.backends.cuda.layout import JOB, LANE, MAX_WINDOW_STEPS
+from drosim.backends.settings import CudaSettings
+from drosim.base.arrays import Ints
+from drosim.plan.network import Network
+
+
+def network_arrays(network: Network) -> dict[str, NDArray[Any]]:
+    def by_neuron(neurons: Ints, values: NDArray[Any]) -> Ints:
+        spread = np.full(network.size, -1, np.int32)
+        spread[neurons] = values
+        return spread
+
+    wiring = network.wiring
+    # The kernels check nothing, so that a bad edge would write anywhere on the device.
+    starts = wiring.row_start
+    if starts[0] < 0 or starts[-1] > len(wiring.targets) or (np.diff(starts) < 0).any():
+        raise IndexError("a row lies outside the edge list")
+    if len(wiring.targets) and wiring.targets.view(np.uint32).max() >= network.size:
+        raise IndexError("an edge has no target")
+    return {
+        "ids": network.ids,
+        "row_start": starts,
+        "targets": wiring.targets,
+        "weights": wiring.weights,
+        "sign": wiring.sign,
+        "w": network.w,
+        "drive_channel": by_neuron(network.driven, network.drive_channel),
+        "current_channel": by_neuron(network.injected, network.current_channel),
+        "trace_column": by_neuron(network.traced, np.arange(len(network.traced))),
+    }
+
+
+class Sizes:
+    def __init__(self, network: Network, settings: CudaSettings) -> None:
+        self._network = network
+        self._settings = settings
+        self._window_steps = min(network.delay, MAX_WINDOW_STEPS)
+        self._update_blocks = max(1, -(-network.size // settings.update_threads))
+        # An edge carries one spike a step at most, so no sum exceeds the total weight.
+        self._sum_bits = 32 if network.wiring.total_weight < 2**31 else 64
+        self.log_capacity = (self._window_steps + settings.spare_log_steps) * network.size
+
+    def lane_bytes(self) -> dict[str, int]:
+        size, delay = self._network.size, self._network.delay
+        return {
+            "lanes": LANE.itemsize,
+            **dict.fromkeys(("u", "g", "wake", "kicks", "fired"), 4 * size),
+            "silenced": size,
+            "input": self._sum_bits // 8 * self._window_steps * size,
+            "sent": 4 * delay * size,
+            "sent_count": 4 * delay,
+            "places": 4 * (self._window_steps * self._update_blocks + 1),
+            "log": 4 * self.log_capacity,
+        }
+
+    def job(self) -> NDArray[Any]:
+        """All of it but the addresses and the stimulus."""
+        network, job = self._network, np.zeros((), JOB)
+        for name in ("a", "b", "c", "theta", "u_reset", "kick"):
+            job[name] = getattr(network.constants, name)
+        for name in ("seed", "delay", "refractory"):
+            job[name] = getattr(network, name)
+        job["neurons"], job["traced"] = network.size, len(network.traced)
+        job["unit"], job["long_row"] = network.wiring.unit, self._settings.long_row
+        job["window_steps"], job["update_blocks"] = self._window_steps, self._update_blocks
+        job["log_capacity"] = self.log_capacity
+        return job
+
+    def window(self, lanes: int) -> list[Launch]:
+        settings, by_neuron = self._settings, (self._update_blocks, 1, lanes)
+        by_step = (min(settings.deliver_blocks, self._update_blocks), self._window_steps, lanes)
+        return [
+            Launch(f"deliver{self._sum_bits}", by_step, settings.deliver_threads),
+            Launch(f"update{self._sum_bits}", by_neuron, settings.update_threads),
+            Launch("reserve", (1, 1, lanes), settings.reserve_threads),
+            Launch("emit", by_neuron, settings.update_threads),
+        ]

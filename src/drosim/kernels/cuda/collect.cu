@@ -1,0 +1,82 @@
+// Puts a window's spikes in order of step, then neuron, by counting. Nothing is sorted.
+#include "job.cuh"
+
+namespace drosim {
+
+// The sum of `own` over the block's earlier threads.
+DROSIM_INLINE int sum_before(int own) {
+    __shared__ int of_thread[max_block_threads], of_warp[max_block_threads / warp_threads];
+    const int thread = threadIdx.x, warp = thread / warp_threads;
+    of_thread[thread] = own;
+    __syncthreads();
+    int before = 0;
+    for (int other = warp * warp_threads; other < thread; ++other) before += of_thread[other];
+    if (thread % warp_threads == warp_threads - 1) of_warp[warp] = before + own;
+    __syncthreads();
+    for (int other = 0; other < warp; ++other) before += of_warp[other];
+    return before;
+}
+
+// The grid is 1 × 1 × lanes.
+DROSIM_INLINE void reserve(const Job job) {
+    const Lane lane = job.lanes[blockIdx.z];
+    const int steps = next_window_steps(job, lane);
+    if (steps == 0) {
+        if (threadIdx.x == 0) job.lanes[blockIdx.z].emit_steps = 0;
+        return;
+    }
+    int* places = lane_places(job);
+    const int entries = steps * job.update_blocks, share = entries / blockDim.x + 1;
+    const int first = threadIdx.x * share, stop = first + share < entries ? first + share : entries;
+    int own = 0;
+    for (int i = first; i < stop; ++i) own += places[i];
+    int next = sum_before(own);
+    for (int i = first; i < stop; ++i) {
+        const int count = places[i];
+        places[i] = next;
+        next += count;
+    }
+    if (threadIdx.x == blockDim.x - 1) {
+        places[entries] = next;
+        job.lanes[blockIdx.z] = {lane.logged + next, lane.logged, lane.trial,
+                                 lane.step + steps,  steps,       0};
+    }
+    __syncthreads();
+    if (int(threadIdx.x) < steps) {
+        const int* of_step = places + threadIdx.x * job.update_blocks;
+        const int count = of_step[job.update_blocks] - of_step[0], step = lane.step + threadIdx.x;
+        job.sent_count[flight_row(job, step)] = count;
+        job.spikes_in_step[Long(blockIdx.z) * job.steps + step - job.first_step] = count;
+    }
+}
+
+// The grid is that of `update`.
+DROSIM_INLINE void emit(const Job job) {
+    __shared__ unsigned fired_in[max_window_steps][max_block_threads / warp_threads];
+    const Lane lane = job.lanes[blockIdx.z];
+    if (lane.emit_steps == 0) return;
+    const int warp = threadIdx.x / warp_threads, position = threadIdx.x % warp_threads;
+    fired_in[position][warp] = 0;
+    __syncthreads();
+    const Long neuron = Long(blockIdx.x) * blockDim.x + threadIdx.x;
+    const Long at = blockIdx.z * job.neurons + neuron;
+    const unsigned fired = neuron < job.neurons ? job.fired[at] : 0;
+    for (unsigned rest = fired; rest; rest &= rest - 1)
+        atomicOr(&fired_in[__ffs(rest) - 1][warp], 1u << position);
+    __syncthreads();
+    for (unsigned rest = fired; rest; rest &= rest - 1) {
+        const int step = __ffs(rest) - 1;
+        const int* of_step = lane_places(job) + step * job.update_blocks;
+        int place = of_step[blockIdx.x] + __popc(fired_in[step][warp] & ((1u << position) - 1));
+        for (int other = 0; other < warp; ++other) place += __popc(fired_in[step][other]);
+        job.log[blockIdx.z * job.log_capacity + lane.emit_logged + place] = neuron;
+        int* sent = job.sent + flight_row(job, lane.step - lane.emit_steps + step) * job.neurons;
+        sent[place - of_step[0]] = job.silenced[at] ? -1 : neuron;
+    }
+}
+
+}  // namespace drosim
+
+extern "C" __global__ void reserve(const drosim::Job* job) { drosim::reserve(*job); }
+
+extern "C" __global__ void emit(const drosim::Job* job) { drosim::emit(*job); }

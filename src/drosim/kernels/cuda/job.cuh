@@ -1,0 +1,99 @@
+// What the kernels work on. backends/cuda/layout.py has the same two structs.
+//
+// A batch has a lane for each trial or condition, along the grid's z. Each lane keeps its own clock
+// on the device, so one recorded series of launches serves for any window:
+//   1. deliver  adds the arriving spikes to `input`, and notes listed kicks.
+//   2. update   steps each neuron through the window, and counts each block's spikes.
+//   3. reserve  turns those counts into places in order of step, then neuron, and moves the clock.
+//   4. emit     writes the spikes there.
+// For a lane that has finished, or whose log might not hold another window, all four do nothing.
+#pragma once
+
+#include "../common/step.hpp"
+
+namespace drosim {
+
+typedef long long Long;
+
+// A window's kicks and spikes are one bit per step in a 32-bit word.
+constexpr int max_window_steps = 32;
+constexpr int warp_threads = 32;
+constexpr int max_block_threads = 1024;
+
+struct Lane {
+    Long logged;       // entries of the log in use
+    Long emit_logged;  // the same, before the window that is to be emitted
+    unsigned trial;
+    int step;
+    int emit_steps;  // the length of that window, which ends at `step`
+    int unused;
+};
+
+struct Job {
+    // The network. A channel or column of -1 is none.
+    const Long* ids;
+    const Long* row_start;
+    const int* targets;
+    const int* weights;
+    const signed char* sign;
+    const float* w;
+    const int* drive_channel;
+    const int* current_channel;
+    const int* trace_column;
+
+    // By lane, and last by neuron.
+    Lane* lanes;
+    float* u;
+    float* g;
+    int* wake;
+    unsigned* kicks;
+    unsigned* fired;
+    const unsigned char* silenced;
+    void* input;      // by step of the window; zero between windows
+    int* sent;        // by step modulo the delay; -1 stands for a silenced neuron's spike
+    int* sent_count;  // by step modulo the delay
+    int* places;      // by step of the window and block of `update`, and one more
+    int* log;         // the neuron of each spike
+
+    // The stimulus.
+    const Long* chance;
+    const float* current;
+    const Long* kick_start;  // by step, into kick_neuron
+    const int* kick_neuron;
+    int* spikes_in_step;  // by lane and step
+    float* trace;         // by lane, step and column
+
+    unsigned long long seed;
+    Long neurons;
+    Long log_capacity;
+    Long chance_stride, current_stride;  // between steps; 0 repeats one row
+    Long traced;
+    Constants constants;
+    float unit;
+    int delay, refractory;
+    int window_steps;  // the longest
+    int update_blocks;
+    int long_row;  // edges beyond these are delivered by a whole block
+    int first_step, steps;
+};
+
+// The length of the lane's next window, which never crosses a multiple of the delay.
+DROSIM_INLINE int next_window_steps(const Job& job, const Lane& lane) {
+    const int left = job.first_step + job.steps - lane.step;
+    const int until_settling = job.delay - lane.step % job.delay;
+    int steps = left < until_settling ? left : until_settling;
+    if (steps > job.window_steps) steps = job.window_steps;
+    // There must be room for every neuron to fire in every step, so no spike is ever dropped.
+    return lane.logged + steps * job.neurons <= job.log_capacity ? steps : 0;
+}
+
+// The lane's entry for a step in `sent_count`, which is also its row of `sent`.
+DROSIM_INLINE Long flight_row(const Job& job, int step) {
+    return Long(blockIdx.z) * job.delay + step % job.delay;
+}
+
+DROSIM_INLINE int* lane_places(const Job& job) {
+    return job.places + blockIdx.z * (Long(job.window_steps) * job.update_blocks + 1);
+}
+
+}  // namespace drosim

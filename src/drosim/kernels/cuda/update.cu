@@ -1,0 +1,101 @@
+// Steps each neuron through a window: a thread a neuron, with its state in registers.
+// The grid is blocks × 1 × lanes.
+#include "../common/philox.hpp"
+#include "job.cuh"
+
+namespace drosim {
+
+struct MultiplyWide {
+    __device__ WideProduct<unsigned> operator()(unsigned word, unsigned factor) const {
+        const unsigned long long product = static_cast<unsigned long long>(word) * factor;
+        return {static_cast<unsigned>(product >> 32), static_cast<unsigned>(product)};
+    }
+};
+
+DROSIM_INLINE unsigned draw_kicks(const Job& job, const Lane& lane, int steps, Long neuron,
+                                  int channel) {
+    const unsigned long long id = job.ids[neuron];
+    const Long* chance = job.chance + (lane.step - job.first_step) * job.chance_stride + channel;
+    unsigned kicks = 0;
+    for (int quad = lane.step / 4; quad * 4 < lane.step + steps; ++quad) {
+        unsigned words[4] = {unsigned(quad), lane.trial, unsigned(id), unsigned(id >> 32)};
+        philox(words, unsigned(job.seed), unsigned(job.seed >> 32), MultiplyWide{});
+        for (int i = 0; i < 4; ++i) {
+            const int step = quad * 4 + i - lane.step;
+            if (step >= 0 && step < steps && words[i] < chance[step * job.chance_stride])
+                kicks |= 1u << step;
+        }
+    }
+    return kicks;
+}
+
+// Returns the steps of the window in which the neuron spiked, and leaves its input zeroed.
+template <class Sum>
+DROSIM_INLINE unsigned step_window(const Job& job, const Lane& lane, int steps, Long neuron) {
+    const Long at = blockIdx.z * job.neurons + neuron;
+    const Long first_row = lane.step - job.first_step;
+    const int drive = job.drive_channel[neuron], injection = job.current_channel[neuron];
+    const int column = job.trace_column[neuron];
+    unsigned kicks = 0;
+    if (drive >= 0) {
+        kicks = job.kicks[at] | draw_kicks(job, lane, steps, neuron, drive);
+        job.kicks[at] = 0;
+    }
+
+    // All the loads come first, so that they wait for memory together.
+    Sum* input =
+        static_cast<Sum*>(job.input) + Long(blockIdx.z) * job.window_steps * job.neurons + neuron;
+    Sum sums[max_window_steps];
+#pragma unroll
+    for (int step = 0; step < max_window_steps; ++step)
+        sums[step] = step < steps ? input[step * job.neurons] : 0;
+
+    Neuron<float, int> state = {job.u[at], job.g[at], job.wake[at]};
+    const float w = job.w[neuron];
+    const int refractory = drive >= 0 ? 0 : job.refractory;
+    const int settling = job.delay - 1 - lane.step % job.delay;
+    unsigned fired = 0;
+#pragma unroll
+    for (int step = 0; step < max_window_steps; ++step) {
+        if (step >= steps) break;
+        if (sums[step] != 0) input[step * job.neurons] = 0;
+        const float arriving = w * (static_cast<float>(sums[step]) * job.unit);
+        const Long row = first_row + step;
+        const float d = injection >= 0 ? job.current[row * job.current_stride + injection] : 0.0f;
+        const bool kicked = kicks >> step & 1;
+        if (step_neuron(state, lane.step + step, arriving, d, kicked, refractory, job.constants))
+            fired |= 1u << step;
+        if (step == settling) {
+            state.u = settle(state.u);
+            state.g = settle(state.g);
+        }
+        if (column >= 0)
+            job.trace[(Long(blockIdx.z) * job.steps + row) * job.traced + column] = state.u;
+    }
+    job.u[at] = state.u;
+    job.g[at] = state.g;
+    job.wake[at] = state.wake;
+    job.fired[at] = fired;
+    return fired;
+}
+
+template <class Sum> DROSIM_INLINE void update(const Job job) {
+    __shared__ int spikes[max_window_steps];
+    const Lane lane = job.lanes[blockIdx.z];
+    const int steps = next_window_steps(job, lane);
+    if (steps == 0) return;
+    if (threadIdx.x < max_window_steps) spikes[threadIdx.x] = 0;
+    __syncthreads();
+    const Long neuron = Long(blockIdx.x) * blockDim.x + threadIdx.x;
+    unsigned fired = neuron < job.neurons ? step_window<Sum>(job, lane, steps, neuron) : 0;
+    for (; fired; fired &= fired - 1) atomicAdd(spikes + __ffs(fired) - 1, 1);
+    __syncthreads();
+    if (int(threadIdx.x) < steps)
+        lane_places(job)[threadIdx.x * job.update_blocks + blockIdx.x] = spikes[threadIdx.x];
+}
+
+}  // namespace drosim
+
+extern "C" __global__ void update32(const drosim::Job* job) { drosim::update<int>(*job); }
+
+extern "C" __global__ void update64(const drosim::Job* job) { drosim::update<drosim::Long>(*job); }

@@ -1,0 +1,159 @@
+"""Each test that takes `device` runs on the emulation, and on a real GPU where there is one."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+
+import drosim
+from drosim.backends.cuda.batch import CudaBackend, CudaBatch, largest_batch
+from drosim.backends.cuda.device import GpuMemoryError, Launch
+from drosim.backends.cuda.layout import JOB, LANE
+from drosim.backends.cuda.sizes import Sizes
+from drosim.backends.protocol import OneLane
+from drosim.backends.reference import ReferenceBackend
+from drosim.backends.settings import CudaSettings
+from support.emulated_gpu import EmulatedGpu
+from support.networks import chain, connectome
+from support.random_cases import plan_of, random_plan
+from support.stepping import advance, assert_same_bytes, by_reference, cpu, outcome, simulate
+
+
+def random_settings(rng):
+    return CudaSettings(
+        update_threads=int(rng.choice([32, 64, 256])),
+        deliver_threads=int(rng.choice([32, 96])),
+        deliver_blocks=int(rng.choice([1, 3])),
+        long_row=int(rng.choice([0, 5, 512])),
+        graph_windows=int(rng.choice([1, 3, 16])),
+        reserve_threads=int(rng.choice([32, 128])),
+        spare_log_steps=int(rng.choice([0, 1, 16])),
+    )
+
+
+@pytest.mark.parametrize("seed", range(120))
+def test_every_launch_shape_and_cutting_gives_the_references_bytes(device, seed):
+    rng = np.random.default_rng(seed)
+    plan, trial = random_plan(rng), int(rng.choice([0, 1, 2**24 - 1]))
+    backend = CudaBackend(device, plan.network, random_settings(rng))
+    cuts = rng.integers(0, plan.steps, rng.choice([0, 3, 60]))
+    assert_same_bytes(simulate(backend, plan, trial, cuts), by_reference(plan, trial))
+    if isinstance(device, EmulatedGpu):
+        device.check_guards()
+
+
+@pytest.mark.parametrize("seed", range(200, 215))
+def test_lanes_of_other_trials_and_silencings_do_not_touch_each_other(device, seed):
+    rng = np.random.default_rng(seed)
+    plan = random_plan(rng)
+    batch = CudaBatch(device, plan.network, random_settings(rng), 4)
+    for trials in ([7, 0, 7, 1], [2, 3]):
+        cut = [np.flatnonzero(rng.random(plan.network.size) < 0.2) for _ in trials]
+        batch.start(trials)
+        parts = [batch.advance(s, cut) for s in plan.schedule.stimuli(0, plan.steps, 130)]
+        for lane, trial in enumerate(trials):
+            alone = OneLane(reference := ReferenceBackend(plan.network))
+            alone.start([trial])
+            stimuli = plan.schedule.stimuli(0, plan.steps, plan.steps)
+            expected = [alone.advance(s, [cut[lane]])[0] for s in stimuli]
+            assert_same_bytes(
+                outcome([part[lane] for part in parts], batch.snapshot(lane)),
+                outcome(expected, reference.snapshot()),
+            )
+
+
+@pytest.mark.parametrize("seed", range(1000, 1020))
+def test_a_snapshot_passes_between_gpu_and_cpu_at_any_step(device, seed):
+    rng = np.random.default_rng(seed)
+    plan = random_plan(rng)
+    backends = [CudaBackend(device, plan.network, random_settings(rng)), cpu(plan)]
+    backends[0].start(5)
+    snapshot, activities = backends[0].snapshot(), []
+    for turn, stop in enumerate(sorted({*rng.integers(1, plan.steps, 8).tolist(), plan.steps})):
+        backend = backends[turn % 2]
+        backend.restore(snapshot)
+        activities += advance(backend, plan, snapshot.step, stop)
+        snapshot = backend.snapshot()
+    assert_same_bytes(outcome(activities, snapshot), by_reference(plan, 5))
+
+
+def test_no_spike_is_dropped_when_every_neuron_fires_in_every_step(device):
+    plan = plan_of(
+        connectome(range(70)), current={"all": 1e4}, model={"refractory": 0}, duration="30ms"
+    )
+    settings = CudaSettings(spare_log_steps=0)
+    spikes = simulate(CudaBackend(device, plan.network, settings), plan)
+    assert len(spikes["step"]) == 70 * 300 > 10 * Sizes(plan.network, settings).log_capacity
+    assert_same_bytes(spikes, by_reference(plan))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("senders", [268, 269, 600])
+def test_a_hubs_input_is_exact_at_and_past_32_bits(device, senders, sign):
+    ids = np.arange(senders + 1)
+    fly = connectome(ids, [(pre, 0, 8_000_000) for pre in ids[1:]], np.full(len(ids), sign))
+    plan = plan_of(
+        fly, drive={"neurons": ids[1:], "times": ["0ms"]}, model={"w_syn": 1}, duration="2ms"
+    )
+    state = simulate(CudaBackend(device, plan.network, CudaSettings()), plan)
+    assert state["g"][0] == np.float32(sign * senders * 8_000_000)
+
+
+@pytest.mark.parametrize("size", [0, 1])
+def test_a_graph_without_edges_or_neurons_runs(device, size):
+    plan = plan_of(connectome(range(size)), drive={"all": 500} if size else {}, duration="9ms")
+    backend = CudaBackend(device, plan.network, CudaSettings())
+    assert_same_bytes(simulate(backend, plan), by_reference(plan))
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        {"targets": np.int32([3, 2])},
+        {"targets": np.int32([-1, 2])},
+        {"row_start": np.int64([0, 9, 2, 2])},
+    ],
+)
+def test_an_edge_that_points_outside_never_reaches_the_gpu(device, damage):
+    network = plan_of(chain(), drive={"A": 1000}).network
+    network = dataclasses.replace(network, wiring=dataclasses.replace(network.wiring, **damage))
+    with pytest.raises(IndexError):
+        CudaBackend(device, network, CudaSettings())
+
+
+def test_the_host_waits_for_a_stimulus_and_not_for_each_window(emulated_gpu):
+    plan = plan_of(chain(), drive={"A": 20}, duration="57.6ms")  # 32 windows
+    advance(CudaBackend(emulated_gpu, plan.network, CudaSettings()), plan, 0, plan.steps)
+    assert emulated_gpu.replays == 2
+
+
+def test_the_batch_shrinks_to_the_memory_that_is_there(emulation):
+    network, settings = plan_of(connectome(range(500)), drive={"all": 9}).network, CudaSettings()
+    lane = sum(Sizes(network, settings).lane_bytes().values())
+
+    def lanes(**memory):
+        return largest_batch(EmulatedGpu(emulation, **memory), network, settings, 32).lanes
+
+    assert lanes() == 32
+    assert lanes(memory=7 * lane) == 5
+    assert lanes(memory=7 * lane, claimed_free=2**40) == 4
+    with pytest.raises(GpuMemoryError, match="(?s)One trial needs .* use --backend cpu"):
+        lanes(memory=lane // 2)
+
+
+def test_trials_in_several_batches_equal_the_cpus(toy, emulated_gpu):
+    emulated_gpu._memory = 500_000
+    keys = {"drive": {"sugar": 200}, "duration": "30ms", "trials": 7, "record": {"voltage": "MN9"}}
+    assert (
+        1 < largest_batch(emulated_gpu, plan_of(toy, **keys).network, CudaSettings(), 7).lanes < 7
+    )
+    assert drosim.verify(keys, connectome=toy, backend="cuda").passed
+
+
+def test_python_and_cuda_agree_on_the_size_of_their_structs(emulation):
+    assert (JOB.itemsize, LANE.itemsize) == (emulation.job_bytes(), emulation.lane_bytes())
+
+
+def test_the_emulation_notices_a_missed_barrier(emulated_gpu):
+    with pytest.raises(AssertionError, match="missed a barrier"):
+        emulated_gpu.launch(Launch("skips_a_barrier", (1, 1, 1), 32), 0)

@@ -14,6 +14,7 @@ LAYERS = [
     "backends",
     "results",
     "engine",
+    "analysis",
     "tuning",
     "shiu",
     "cli",

@@ -14,38 +14,61 @@ from drosim.base.errors import DrosimError, DrosimWarning, InputError
 from drosim.base.version import VERSION
 
 if TYPE_CHECKING:
+    from drosim.analysis.calibration import calibrate
+    from drosim.analysis.comparing import compare
+    from drosim.analysis.outcome import Analysis, read_analysis
+    from drosim.analysis.screening import screen
+    from drosim.analysis.sweeping import sweep
     from drosim.connectome.connectome import Connectome
     from drosim.connectome.loading import load
     from drosim.connectome.own_data import import_connectome
     from drosim.engine.running import run
+    from drosim.engine.simulation import Simulation
+    from drosim.engine.stretch import Stretch
     from drosim.engine.verification import Verification, verify
     from drosim.results.result import Result, Trial, read_result
 
 __version__ = VERSION
 __all__ = [
+    "Analysis",
     "Connectome",
     "DrosimError",
     "DrosimWarning",
     "InputError",
     "Result",
+    "Simulation",
+    "Stretch",
     "Trial",
     "Verification",
+    "calibrate",
+    "compare",
     "import_connectome",
     "load",
+    "read_analysis",
     "read_result",
     "run",
+    "screen",
+    "sweep",
     "verify",
 ]
 
 _MODULES = {
+    "Analysis": "analysis.outcome",
     "Connectome": "connectome.connectome",
     "Result": "results.result",
+    "Simulation": "engine.simulation",
+    "Stretch": "engine.stretch",
     "Trial": "results.result",
     "Verification": "engine.verification",
+    "calibrate": "analysis.calibration",
+    "compare": "analysis.comparing",
     "import_connectome": "connectome.own_data",
     "load": "connectome.loading",
+    "read_analysis": "analysis.outcome",
     "read_result": "results.result",
     "run": "engine.running",
+    "screen": "analysis.screening",
+    "sweep": "analysis.sweeping",
     "verify": "engine.verification",
 }
 

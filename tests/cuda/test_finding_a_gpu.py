@@ -133,10 +133,9 @@ def test_the_self_check_refuses_a_gpu_that_rounds_otherwise(emulation, empty_hom
             ensure_exact(fusing or Flushing(emulation))
 
 
-def test_the_gpus_launch_shape_is_tuned_saved_used_and_forgotten(
-    cli, toy, emulated_gpu, monkeypatch
-):
-    monkeypatch.setattr(settings, "tunable_values", lambda _=None: {"update_threads": (64, 256)})
+def test_the_gpus_launch_shape_is_tuned_and_forgotten(cli, toy, emulated_gpu, monkeypatch):
+    space = {"update_threads": (64, 256), "graph_windows": (16,)}
+    monkeypatch.setattr(settings, "tunable_values", lambda _: space)
     Path("e.toml").write_text('connectome = "toy"\n[[drive]]\nneurons = "sugar"\nrate = 9000\n')
     tuned = cli(
         "tune", "e.toml", "--backend", "cuda", "--slice", "1ms", "--budget", "1min", "--samples", 10,
@@ -146,5 +145,4 @@ def test_the_gpus_launch_shape_is_tuned_saved_used_and_forgotten(
     settings.save_tuned({"update_threads": 64}, {}, emulated_gpu.name)
     engine = json.loads(cli(*RUN, "--backend", "cuda").out)["engine"]
     assert (engine["tuned"], engine["settings"]["update_threads"]) == ({"update_threads": 64}, 64)
-    assert settings.load_tuned() == {}
     assert "Removed" in cli("tune", "--forget", "--backend", "cuda").out

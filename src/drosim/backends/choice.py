@@ -27,7 +27,7 @@ from drosim.plan.plan import Plan
 BACKENDS = ("reference", "cpu", "cuda")
 INSTRUCTION_SET_SETTING = "DROSIM_INSTRUCTION_SET"
 # These fill any GPU, and each lane's spikes take memory on the host too.
-_MOST_LANES = 32
+MOST_LANES = 32
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Choice:
     def create_batch(self, most: int) -> Batch:
         """With up to `most` lanes. Only a GPU has more than one."""
         return (
-            self.create_lanes(min(most, _MOST_LANES))
+            self.create_lanes(min(most, MOST_LANES))
             if self.create_lanes
             else OneLane(self.create())
         )
@@ -73,7 +73,9 @@ def instruction_set(tuned: Mapping[str, Any]) -> str:
     return wanted
 
 
-def choose(name: str, threads: int | None, plan: Plan, runs: int | None = None) -> Choice:
+def choose(
+    name: str, threads: int | None, plan: Plan, runs: int | None = None, consider_gpu: bool = True
+) -> Choice:
     """`runs` is how many trials will be run in all, if not just the experiment's."""
     cores = cores_to_use(threads)
     runs = runs or plan.experiment.trials
@@ -82,7 +84,7 @@ def choose(name: str, threads: int | None, plan: Plan, runs: int | None = None) 
             f"backend = {shown(name)} is not one of auto, {', '.join(BACKENDS)}."
             f"{suggest(str(name), BACKENDS)}"
         )
-    if name == "auto" and gpu.likely_faster(plan, runs, cores):
+    if name == "auto" and consider_gpu and gpu.likely_faster(plan, runs, cores):
         try:
             return _on_gpu(plan)
         except NoGpuError:

@@ -41,6 +41,10 @@ class CpuBackend:
     def is_lazy(self) -> bool:
         return self._lazy is not None
 
+    @property
+    def step(self) -> int:
+        return (self._lazy or self._dense).step
+
     @functools.cached_property
     def _dense(self) -> _core.Engine:
         return _core.Engine(self._network, self._settings, lazy=False)
@@ -52,7 +56,7 @@ class CpuBackend:
         (self._lazy or self._dense).start(trial)
 
     def advance(self, stimulus: Stimulus) -> Activity:
-        check_continues(stimulus, (self._lazy or self._dense).step)
+        check_continues(stimulus, self.step)
         stop = stimulus.first_step + stimulus.steps
         if self._lazy and stop <= LAZY_STEPS and self._log_has_room():
             activity = self._advance(self._lazy, stimulus)

@@ -49,6 +49,10 @@ class Backend(Protocol):
     # advances by no more than this stays responsive, and holds few spikes at once.
     stride: int
 
+    @property
+    def step(self) -> int:
+        """The next one to be taken."""
+
     def start(self, trial: int) -> None:
         """Put every neuron at rest, before step 0."""
 
@@ -86,20 +90,20 @@ class OneLane:
 
     def __init__(self, backend: Backend) -> None:
         self.stride = backend.stride
-        self._backend = backend
+        self.backend = backend
 
     def start(self, trials: Sequence[int]) -> None:
         (trial,) = trials
-        self._backend.start(trial)
+        self.backend.start(trial)
 
     def advance(self, stimulus: Stimulus, also_silenced: Sequence[Ints] = ()) -> list[Activity]:
         for neurons in also_silenced:
             stimulus = replace(stimulus, silenced=stimulus.silenced.copy())
             stimulus.silenced[neurons] = True
-        return [self._backend.advance(stimulus)]
+        return [self.backend.advance(stimulus)]
 
     def read(self, lane: int, neurons: Ints) -> tuple[Floats, Floats]:
-        return self._backend.read(neurons)
+        return self.backend.read(neurons)
 
 
 def stride_for(network: Network, operations: float) -> int:

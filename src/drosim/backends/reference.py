@@ -20,6 +20,10 @@ class ReferenceBackend:
         self._refractory[network.driven] = 0
         self.start(0)
 
+    @property
+    def step(self) -> int:
+        return self._step
+
     def start(self, trial: int) -> None:
         self._trial, self._step = trial, 0
         self._u = np.zeros(self._network.size, np.float32)

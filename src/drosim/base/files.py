@@ -40,8 +40,12 @@ def to_json(document: object) -> str:
 
 def read_versioned(path: Path, newest: int) -> dict[str, Any]:
     """A JSON object with a `format` that we can read. Raises ValueError if it is no such object."""
+    return parse_versioned(path.read_bytes(), path, newest)
+
+
+def parse_versioned(content: bytes, path: Path, newest: int) -> dict[str, Any]:
     try:
-        document = json.loads(path.read_bytes())
+        document = json.loads(content)
     except RecursionError:
         raise ValueError(f"{path.name} is nested too deeply") from None
     version = document.get("format") if isinstance(document, dict) else None

@@ -18,6 +18,9 @@ THREADS = 1024
 MAGNITUDE = 1e6
 TRACE_VALUES = 2**31 - 1  # traced neurons × steps of one trial
 
+GRID_POINTS = 100_000
+SCREEN_VALUES = 2**28  # candidates × points × rates × read-outs × trials
+
 SELECTOR_DEPTH = 50
 TABLE_VALUES = 2**28  # cells of a rate table read from a file
 EXPERIMENT_FILE_BYTES = 2**26

@@ -2,9 +2,10 @@
 
 import math
 import re
+from collections.abc import Callable
 from decimal import Decimal
 
-from drosim.base.errors import InputError, shown
+from drosim.base.errors import InputError, shown, warn
 
 _MS_PER_UNIT = {"us": "0.001", "µs": "0.001", "μs": "0.001", "ms": "1", "s": "1000", "min": "60000"}
 _TIME = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?)\s*([^\d\s]+)\s*")
@@ -33,6 +34,33 @@ def format_time(ms: float) -> str:
 
 def to_steps(ms: float, dt: float) -> int:
     return math.floor(ms / dt + 0.5 + 1e-6)
+
+
+def step_at(ms: float, dt: float, place: str, tell: Callable[[str], None]) -> int:
+    """The nearest step. `tell` hears if that moved the time. `place` ends with its name."""
+    step = to_steps(ms, dt)
+    if not is_on_a_step(ms, dt):
+        tell(
+            f"{place} = {ms:.12g} ms was moved to {step * dt:.12g} ms, the nearest step of "
+            f"{dt:g} ms."
+        )
+    return step
+
+
+def stretch_of_run(
+    start: str | None, stop: str | None, steps: int, dt: float, place: str
+) -> tuple[int, int]:
+    """The steps from `start` to before `stop`, which by default are the run's."""
+    first, end = (
+        usual if time is None else step_at(parse_time(time, name), dt, name, warn)
+        for time, name, usual in ((start, f"{place}: start", 0), (stop, f"{place}: stop", steps))
+    )
+    if not first < end <= steps:
+        raise InputError(
+            f"{place}: {first * dt:g} to {end * dt:g} ms is not a stretch of this run, which "
+            f"lasts {steps * dt:g} ms."
+        )
+    return first, end
 
 
 def is_on_a_step(ms: float, dt: float) -> bool:

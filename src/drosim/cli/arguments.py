@@ -36,7 +36,10 @@ def build_parser() -> argparse.ArgumentParser:
     find.add_argument("--columns", metavar="A,B", help="the annotation columns to show")
     find.add_argument("--limit", type=int, metavar="N", help="rows to show (50 on a terminal)")
 
-    _add_run(commands)
+    run = _command(commands, "run", "run:run", "simulate an experiment")
+    _add_experiment(run)
+    run.add_argument("--state", action="store_true", default=None, help="keep final v and g")
+    _add_analyses(commands)
 
     verify = _command(commands, "verify", "verify:verify", "run again and compare every bit")
     verify.add_argument(
@@ -81,25 +84,82 @@ def _add_engine(parser: argparse.ArgumentParser, default_backend: str | None) ->
     parser.add_argument("--threads", type=int, metavar="N", help="default: every core")
 
 
-def _add_run(commands: Any) -> None:
-    run = _command(commands, "run", "run:run", "simulate an experiment")
-    run.add_argument("experiment", nargs="?", help="a TOML file, or a preset such as sugar-100hz")
-    _add_connectome(run)
-    _add_out(run)
-    run.add_argument(
+def _add_experiment(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "experiment", nargs="?", help="a TOML file, or a preset such as sugar-100hz"
+    )
+    _add_connectome(parser)
+    _add_out(parser)
+    parser.add_argument(
         "--drive",
         action="append",
         metavar="SELECTOR@HZ",
         help="such as 'sugar@100'; may be repeated",
     )
-    run.add_argument(
+    parser.add_argument(
         "--silence", action="append", metavar="SELECTOR", help="cut their output; may be repeated"
     )
-    run.add_argument("--duration", metavar="TIME", help="such as 1s or 250ms (default: 1s)")
-    run.add_argument("--trials", type=int, metavar="N", help="default: 1")
-    run.add_argument("--seed", type=int, metavar="N", help="default: 0")
-    run.add_argument("--state", action="store_true", default=None, help="keep final v and g")
-    _add_engine(run, "auto")
+    parser.add_argument("--duration", metavar="TIME", help="such as 1s or 250ms (default: 1s)")
+    parser.add_argument("--trials", type=int, metavar="N", help="default: 1")
+    parser.add_argument("--seed", type=int, metavar="N", help="default: 0")
+    parser.add_argument("--w-syn", type=float, metavar="MV", help="default: 0.275")
+    _add_engine(parser, "auto")
+
+
+def _add_readout(parser: argparse.ArgumentParser, required: bool = False) -> None:
+    parser.add_argument(
+        "--readout",
+        action="append",
+        required=required,
+        metavar="SELECTOR",
+        help="the neurons whose mean rate is measured; may be repeated",
+    )
+    parser.add_argument("--start", metavar="TIME", help="measure from this time")
+    parser.add_argument("--stop", metavar="TIME", help="measure until this time")
+
+
+def _add_analyses(commands: Any) -> None:
+    screen, sweep, calibrate, compare = (
+        _command(commands, name, f"analyse:{name}", summary)
+        for name, summary in (
+            ("screen", "silence or activate each candidate, and rank the effects"),
+            ("sweep", "measure read-outs over a grid of values"),
+            ("calibrate", "find the w_syn at which activity dies out, or that gives a rate"),
+            ("compare", "test the change in rates from one result to another"),
+        )
+    )
+    for parser in (screen, sweep, calibrate):
+        _add_experiment(parser)
+        _add_readout(parser, required=parser is screen)
+        parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    for parser in (screen, sweep):
+        parser.add_argument(
+            "--vary",
+            action="append",
+            required=parser is sweep,
+            metavar="KEY=A,B",
+            help="such as w_syn=0.1,0.2 or drive.sugar.rate=0:200:5; may be repeated",
+        )
+    each = screen.add_mutually_exclusive_group(required=True)
+    each.add_argument(
+        "--silence-each",
+        metavar="WHAT",
+        help="a column such as type; neuron; a selector, for each neuron of it; or a table",
+    )
+    each.add_argument("--activate-each", metavar="WHAT", help="the same; it needs --rate")
+    screen.add_argument("--rate", metavar="HZ", help="of an activation; several as 50,100")
+    screen.add_argument("--among", metavar="SELECTOR", help="narrow the candidates to these")
+    screen.add_argument("--top", type=int, metavar="N", help="only the N that respond most")
+    screen.add_argument("--of", type=Path, metavar="DIR", help="the run that --top looks at")
+    calibrate.add_argument("--target", type=float, metavar="HZ", help="for the read-out")
+    calibrate.add_argument(
+        "--tolerance", type=float, default=0.01, metavar="SHARE", help="default: %(default)s"
+    )
+    compare.add_argument("control", type=Path, help="a result folder")
+    compare.add_argument("changed", type=Path, help="another")
+    compare.add_argument("--by", default="type", metavar="COLUMN", help="default: %(default)s")
+    _add_readout(compare)
+    _add_out(compare)
 
 
 def _add_tune(commands: Any) -> None:

@@ -43,10 +43,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(
             arguments, "Out of memory. Close other programs, or use fewer --threads.", FAULT
         )
-    except KeyboardInterrupt:
-        return _fail(
-            arguments, "Interrupted. Nothing unfinished was kept.", _BY_SIGNAL + signal.SIGINT
-        )
+    except KeyboardInterrupt as interrupt:
+        kept = getattr(interrupt, "__notes__", ["Nothing unfinished was kept."])
+        return _fail(arguments, f"Interrupted. {kept[0]}", _BY_SIGNAL + signal.SIGINT)
 
 
 def _dispatch(arguments: Namespace) -> int:

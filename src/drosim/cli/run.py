@@ -12,24 +12,21 @@ from drosim.engine import running
 
 
 def run(arguments: Namespace) -> None:
-    if not arguments.experiment and not arguments.drive:
+    _run_and_report(arguments, state=arguments.state, **experiment_options(arguments))
+
+
+def experiment_options(arguments: Namespace, needs_input: bool = True) -> dict[str, Any]:
+    if needs_input and not arguments.experiment and not arguments.drive:
         raise InputError(
             "There is nothing to run. Name an experiment file, a preset such as sugar-100hz, "
             "or a drive such as --drive 'sugar@100'."
         )
-    _run_and_report(
-        arguments,
-        connectome=arguments.connectome,
-        experiment=arguments.experiment,
-        drive=arguments.drive and [_parse_drive(text) for text in arguments.drive],
-        silence=arguments.silence and [{"neurons": text} for text in arguments.silence],
-        duration=arguments.duration,
-        trials=arguments.trials,
-        seed=arguments.seed,
-        state=arguments.state,
-        backend=arguments.backend,
-        threads=arguments.threads,
-    )
+    names = ("connectome", "experiment", "duration", "trials", "seed", "backend", "threads")
+    return {name: getattr(arguments, name) for name in names} | {
+        "drive": arguments.drive and [_parse_drive(text) for text in arguments.drive],
+        "silence": arguments.silence and [{"neurons": text} for text in arguments.silence],
+        "model": None if arguments.w_syn is None else {"w_syn": arguments.w_syn},
+    }
 
 
 def demo(arguments: Namespace) -> None:

@@ -1,6 +1,8 @@
 """Opens a connectome by its name or its content hash."""
 
 import contextlib
+from collections.abc import Mapping
+from typing import Any
 
 from drosim.base.atomic import AlreadyThereError
 from drosim.base.errors import DrosimError, InputError
@@ -32,7 +34,21 @@ def opened(connectome: Connectome | str) -> Connectome:
     return connectome if isinstance(connectome, Connectome) else load(connectome)
 
 
-def load_by_hash(content_hash: str, usual_name: str) -> Connectome:
+def same_connectome(
+    identity: Mapping[str, Any], given: Connectome | str | None, user: object
+) -> Connectome:
+    """The one with the `name` and `content_hash` that `user`, such as a result, was made with."""
+    wanted = identity["content_hash"]
+    fly = opened(given) if given else _load_by_hash(wanted, identity["name"])
+    if fly.content_hash != wanted:
+        raise InputError(
+            f"{user} was run on a connectome with the content hash {wanted[:16]}, and "
+            f"{fly.name} here has {fly.content_hash[:16]}.\nImport the same data, under any name."
+        )
+    return fly
+
+
+def _load_by_hash(content_hash: str, usual_name: str) -> Connectome:
     """The connectome with this content, whatever it is called in this store."""
     for name in sorted(store.names(), key=lambda name: name != usual_name):
         with contextlib.suppress(DrosimError):  # damage to another connectome does not matter

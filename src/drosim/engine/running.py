@@ -14,6 +14,7 @@ from drosim.base.progress import showing_progress
 from drosim.connectome.connectome import Connectome
 from drosim.connectome.loading import DEFAULT_CONNECTOME, opened
 from drosim.engine.trials import run_trials
+from drosim.experiment.experiment import Experiment
 from drosim.experiment.parsing import parse_experiment, top_fields
 from drosim.experiment.record import Tables, to_record
 from drosim.experiment.sources import ExperimentSource, Request, read_request
@@ -92,11 +93,15 @@ def prepare(
     stored_constants: Mapping[str, Any] | None = None,
 ) -> Plan:
     """Check everything, before any work is done or anything is written."""
-    named = top_fields(request).get("connectome", DEFAULT_CONNECTOME)
-    chosen = named if connectome is None else connectome
     with ieee_floats():
-        fly = opened(chosen)
-        return make_plan(fly, parse_experiment(request, fly), stored_constants)
+        return make_plan(*parse(request, connectome), stored_constants)
+
+
+def parse(request: Request, connectome: Connectome | str | None) -> tuple[Connectome, Experiment]:
+    named = top_fields(request).get("connectome", DEFAULT_CONNECTOME)
+    with ieee_floats():
+        fly = opened(named if connectome is None else connectome)
+        return fly, parse_experiment(request, fly)
 
 
 def execute(

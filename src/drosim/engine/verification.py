@@ -11,7 +11,7 @@ from drosim.backends.choice import BACKENDS, Choice, choose, obstacle
 from drosim.base.errors import DrosimError, InputError, warn
 from drosim.base.progress import showing_progress
 from drosim.connectome.connectome import Connectome
-from drosim.connectome.loading import DEFAULT_CONNECTOME, load_by_hash, opened
+from drosim.connectome.loading import DEFAULT_CONNECTOME, opened, same_connectome
 from drosim.engine.comparison import Side, compare_trials
 from drosim.engine.running import execute, prepare
 from drosim.experiment.sources import SENSORY_TRIALS, ExperimentSource, Request, read_request
@@ -106,13 +106,7 @@ def _verify_stored(
     folder: Path, connectome: Connectome | str | None, backend: str, threads: int | None
 ) -> Verification:
     record = read_record(folder)
-    name, content_hash = record["connectome"]["name"], record["connectome"]["content_hash"]
-    fly = opened(connectome) if connectome else load_by_hash(content_hash, name)
-    if fly.content_hash != content_hash:
-        raise InputError(
-            f"{folder} was run on a connectome with the content hash {content_hash[:16]}, and "
-            f"{fly.name} here has {fly.content_hash[:16]}.\nImport the same data, under any name."
-        )
+    fly = same_connectome(record["connectome"], connectome, folder)
     request = Request(record["experiment"], str(folder / RECORD), folder)
     plan = prepare(request, fly, record["constants"])
     stored = result_in(folder, record, fly.annotations)

@@ -70,6 +70,7 @@ class Experiment:
     model: Parameters
     min_synapses: int
     signs: Mapping[str, int]
+    shuffle: int | None  # the seed of a shuffled control
     drives: tuple[Input, ...]
     silences: tuple[Timed, ...]
     currents: tuple[Input, ...]

@@ -13,6 +13,7 @@ from drosim.base.errors import InputError, warn
 from drosim.base.ids import is_list
 from drosim.base.units import parse_time, to_steps
 from drosim.experiment.experiment import Cells, Input, KickTimes, TimeTable
+from drosim.experiment.fields import Fields
 from drosim.experiment.parameters import Parameters
 from drosim.experiment.sections import Entry
 
@@ -26,9 +27,7 @@ def parse_drive(entry: Entry, model: Parameters) -> Input:
     level: float | TimeTable | KickTimes
     match _chosen(entry, ("rate", "times", "table")):
         case "rate":
-            level = entry.number("rate", unit="Hz")
-            if not 0 <= level <= model.top_rate:
-                raise entry.fault("rate", _rate_problem(level, model))
+            level = check_rate(entry, model)
         case "times":
             times = entry.get("times") if is_list(entry.get("times")) else [entry.get("times")]
             level = KickTimes(tuple(parse_time(time, f"{entry.place}: times") for time in times))
@@ -37,6 +36,13 @@ def parse_drive(entry: Entry, model: Parameters) -> Input:
             if outlier := _first_outside(entry, level.values, 0, model.top_rate):
                 raise InputError(f"{outlier[0]} {_rate_problem(outlier[1], model)}")
     return Input(entry.place, cells, *entry.interval(), level)
+
+
+def check_rate(fields: Fields, model: Parameters) -> float:
+    rate = fields.number("rate", unit="Hz")
+    if not 0 <= rate <= model.top_rate:
+        raise fields.fault("rate", _rate_problem(rate, model))
+    return rate
 
 
 def parse_current(entry: Entry, model: Parameters) -> Input:

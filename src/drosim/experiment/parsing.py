@@ -20,9 +20,15 @@ _KEYS = (
     "drive", "silence", "current", "gain", "pathway", "record",
 )  # fmt: skip
 FORMAT = 1
-_SILENCE_KEYS = ("neurons", "start", "stop")
-_GAIN_KEYS = ("neurons", "factor")
-_PATHWAY_KEYS = ("from", "to", "factor")
+# For each section that may repeat: its keys, and the one that its short form gives.
+SECTIONS: dict[str, tuple[Collection[str], str | None]] = {
+    "drive": (DRIVE_KEYS, "rate"),
+    "silence": (("neurons", "start", "stop"), None),
+    "current": (CURRENT_KEYS, "mv"),
+    "gain": (("neurons", "factor"), "factor"),
+    "pathway": (("from", "to", "factor"), None),
+}
+WIRING_KEYS = ("min_synapses", "signs", "shuffle")
 _RECORD_KEYS = ("voltage", "state")
 
 
@@ -43,7 +49,8 @@ def parse_experiment(request: Request, fly: Connectome) -> Experiment:
     def folder(section: str) -> Path:
         return Path() if section in request.overridden else request.folder
 
-    def entries(section: str, keys: Collection[str], level_key: str | None) -> Iterator[Entry]:
+    def entries(section: str) -> Iterator[Entry]:
+        keys, level_key = SECTIONS[section]
         for number, values in enumerate(expand(top.get(section, ()), keys, level_key), 1):
             yield Entry(values, f"{top.place}, {section} {number}", keys, fly, folder(section))
 
@@ -57,7 +64,7 @@ def parse_experiment(request: Request, fly: Connectome) -> Experiment:
     storm_threshold = top.number("storm_threshold", 2.5, unit="Hz")
     if storm_threshold < 0:
         raise top.fault("storm_threshold", "is negative. It is a rate in Hz.")
-    wiring = Fields(top.get("wiring", {}), f"{top.place}, wiring", ("min_synapses", "signs"))
+    wiring = Fields(top.get("wiring", {}), f"{top.place}, wiring", WIRING_KEYS)
     record = Entry(
         top.get("record", {}), f"{top.place}, record", _RECORD_KEYS, fly, folder("record")
     )
@@ -74,19 +81,16 @@ def parse_experiment(request: Request, fly: Connectome) -> Experiment:
         model=model,
         min_synapses=wiring.integer("min_synapses", 1, 0, limits.SYNAPSES_PER_EDGE),
         signs=_parse_signs(wiring, fly),
-        drives=tuple(parse_drive(e, model) for e in entries("drive", DRIVE_KEYS, "rate")),
+        shuffle=wiring.integer("shuffle", None, 0, 2**32 - 1) if "shuffle" in wiring else None,
+        drives=tuple(parse_drive(e, model) for e in entries("drive")),
         silences=tuple(
-            Timed(e.place, e.cells("neurons"), *e.interval())
-            for e in entries("silence", _SILENCE_KEYS, None)
+            Timed(e.place, e.cells("neurons"), *e.interval()) for e in entries("silence")
         ),
-        currents=tuple(parse_current(e, model) for e in entries("current", CURRENT_KEYS, "mv")),
-        gains=tuple(
-            Gain(e.place, e.cells("neurons"), e.number("factor"))
-            for e in entries("gain", _GAIN_KEYS, "factor")
-        ),
+        currents=tuple(parse_current(e, model) for e in entries("current")),
+        gains=tuple(Gain(e.place, e.cells("neurons"), e.number("factor")) for e in entries("gain")),
         pathways=tuple(
             Pathway(e.place, e.cells("from"), e.cells("to"), e.number("factor"))
-            for e in entries("pathway", _PATHWAY_KEYS, None)
+            for e in entries("pathway")
         ),
         traced=traced,
         keeps_state=record.flag("state"),

@@ -10,6 +10,9 @@ from drosim.experiment.experiment import Experiment
 from drosim.experiment.parameters import Parameters
 from drosim.plan.wiring import Wiring
 
+NOTHING_DRIVEN = "The model has no spontaneous activity, and nothing is driven. Add a drive."
+W_SYN_CAVEAT = f"The default w_syn of {Parameters.w_syn} mV was fitted to FlyWire by Shiu et al."
+SHUFFLED = "With shuffle = {}, the wiring is a random control and not the connectome's."
 _FITTED_TO = ("shiu-630", "shiu-783")
 _W_SYN_ADVICE = {
     "malecns": "MaleCNS has about 1.8 times the synapses per neuron, so most stimuli set off a "
@@ -26,11 +29,13 @@ def caveats(fly: Connectome, experiment: Experiment, wiring: Wiring) -> Iterator
     if experiment.model.w_syn == Parameters.w_syn and not fitted:
         advice = _W_SYN_ADVICE.get(fly.origin.dataset, "Responses may be too weak or too strong.")
         yield (
-            f"The default w_syn of {Parameters.w_syn} mV was fitted to FlyWire by Shiu et al., "
-            f"not to {fly.name}. {advice} Set w_syn under [model]."
+            f"{W_SYN_CAVEAT}, not to {fly.name}. {advice} Set w_syn under [model]; "
+            "`drosim calibrate` finds one."
         )
+    if experiment.shuffle is not None:
+        yield SHUFFLED.format(experiment.shuffle)
     if not experiment.drives and not experiment.currents:
-        yield "The model has no spontaneous activity, and nothing is driven. Add a drive."
+        yield NOTHING_DRIVEN
     for drive in experiment.drives:
         neurons = drive.cells.indices
         if mute := _count_without_output(neurons, wiring):

@@ -16,7 +16,7 @@ from drosim.plan.constants import Constants
 from drosim.plan.network import Network
 from drosim.plan.schedule import Schedule
 from drosim.plan.timing import Timing
-from drosim.plan.wiring import wire
+from drosim.plan.wiring import wire, wiring_key
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,16 @@ class Plan:
 
 
 def make_plan(
-    fly: Connectome, experiment: Experiment, stored_constants: Mapping[str, Any] | None = None
+    fly: Connectome,
+    experiment: Experiment,
+    stored_constants: Mapping[str, Any] | None = None,
+    like: Plan | None = None,
 ) -> Plan:
-    """`stored_constants` are those of an earlier run that this one is to repeat."""
+    """`stored_constants` are those of an earlier run that this one is to repeat.
+
+    The wiring of `like`, a plan of the same connectome, is shared if it is the same.
+    """
+    same_wiring = like is not None and wiring_key(like.experiment) == wiring_key(experiment)
     constants = Constants.of(experiment.model)
     if stored_constants:
         constants = constants.with_record(stored_constants)
@@ -40,7 +47,7 @@ def make_plan(
     schedule = timing.schedule(fly.n_neurons, constants.membrane_decay)
     network = Network(
         ids=fly.graph.ids,
-        wiring=wire(fly, experiment),
+        wiring=like.network.wiring if like and same_wiring else wire(fly, experiment),
         w=_synaptic_weights(fly.n_neurons, experiment),
         constants=constants,
         delay=timing.delay,

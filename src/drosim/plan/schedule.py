@@ -11,7 +11,7 @@ from drosim.kernels.native import ieee_floats
 from drosim.plan.channels import Channels, Source
 
 # Values in one stimulus's table, so that a long table is never in memory whole.
-_TABLE_CELLS = 2**20
+TABLE_CELLS = 2**20
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,10 @@ class Schedule:
         self.currents = Channels(currents, self.injected)
         timed: list[Source | Silence] = [*drives, *currents, *silences]
         self._changes = sorted({step for item in timed for step in (item.first, item.stop)})
+        self._latest_silenced: tuple[int, Mask] | None = None
+        ends = [source.stop for source in (*drives, *currents) if source.first < source.stop]
+        ends += [int(kicks.steps[-1]) + 1 for kicks in kick_lists if len(kicks.steps)]
+        self.input_ends = max(ends, default=0)  # the step from which nothing is stimulated
 
     def stimuli(self, first: int, stop: int, longest: int) -> Iterator[Stimulus]:
         """Cover the steps from `first` to before `stop`, `longest` at most at a time."""
@@ -73,25 +77,36 @@ class Schedule:
             first = end
 
     def _between_changes(self, first: int, stop: int, longest: int) -> Iterator[Stimulus]:
-        silenced = np.zeros(self._size, bool)
-        for silence in self._silences:
-            if silence.first <= first < silence.stop:
-                silenced[silence.neurons] = True
+        silenced = self._silenced_at(first)
         varying = [c.count for c in (self.drives, self.currents) if c.varies_at(first)]
-        longest = min(longest, max(1, _TABLE_CELLS // max(varying, default=1)))
+        longest = min(longest, max(1, TABLE_CELLS // max(varying, default=1)))
         for start in range(first, stop, longest):
             steps = min(longest, stop - start)
             if varying or start == first:
                 chance, current = self._levels(start, steps)
             yield Stimulus(start, steps, chance, current, *self._kicks(start, steps), silenced)
 
+    def _silenced_at(self, step: int) -> Mask:
+        """The same array for as long as nothing changes, so that short stimuli stay cheap."""
+        period, latest = bisect.bisect_right(self._changes, step), self._latest_silenced
+        if latest is None or latest[0] != period:
+            silenced = np.zeros(self._size, bool)
+            for silence in self._silences:
+                if silence.first <= step < silence.stop:
+                    silenced[silence.neurons] = True
+            latest = self._latest_silenced = period, silenced
+        return latest[1]
+
     @ieee_floats()
     def _levels(self, first: int, steps: int) -> tuple[Longs, Floats]:
-        chance = self.drives.total(first, steps, self._chance)
+        chance = self.drives.total(first, steps, self.chance_of)
         millivolts = self.currents.total(first, steps, np.asarray)
-        return chance.astype(np.int64), ((1 - self._membrane_decay) * millivolts).astype(np.float32)
+        return chance.astype(np.int64), self.step_current(millivolts)
 
-    def _chance(self, rate: Doubles) -> Doubles:
+    def step_current(self, millivolts: Doubles) -> Floats:
+        return ((1 - self._membrane_decay) * millivolts).astype(np.float32)
+
+    def chance_of(self, rate: Doubles) -> Doubles:
         """Whole numbers up to 2³², so their float64 sum is the exact integer sum."""
         return np.floor(rate * self._dt / 1000 * 2**32)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from drosim.base.units import is_on_a_step, to_steps
+from drosim.base.units import is_on_a_step, step_at, to_steps
 from drosim.experiment.experiment import Experiment, Input, KickTimes, Timed, TimeTable
 from drosim.plan.channels import Source
 from drosim.plan.schedule import KickList, Schedule, Silence
@@ -39,13 +39,7 @@ class Timing:
         )
 
     def _steps(self, ms: float, place: str, name: str) -> int:
-        steps = to_steps(ms, self._dt)
-        if not is_on_a_step(ms, self._dt):
-            self.remarks.append(
-                f"{place}: {name} = {ms:.12g} ms was moved to {steps * self._dt:.12g} ms, "
-                f"the nearest step of {self._dt:g} ms."
-            )
-        return steps
+        return step_at(ms, self._dt, f"{place}: {name}", self.remarks.append)
 
     def _interval(self, entry: Timed) -> tuple[int, int]:
         first = min(self._steps(entry.start, entry.place, "start"), self.steps)

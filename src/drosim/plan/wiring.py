@@ -12,6 +12,7 @@ from drosim.base.arrays import Doubles, Ints, Longs
 from drosim.base.errors import InputError
 from drosim.connectome.connectome import Connectome
 from drosim.connectome.graph import Graph
+from drosim.connectome.shuffle import shuffled
 from drosim.connectome.signs import override_signs
 from drosim.experiment.experiment import Experiment, Pathway
 
@@ -40,6 +41,8 @@ def wire(fly: Connectome, experiment: Experiment) -> Wiring:
         if experiment.signs
         else graph.sign
     )
+    if experiment.shuffle is not None:
+        graph = shuffled(graph, sign, experiment.shuffle)
     if experiment.min_synapses <= 1 and not experiment.pathways:
         return Wiring(
             graph.row_start, graph.targets, graph.synapses, sign, 1.0, fly.n_synapses, False
@@ -64,6 +67,15 @@ def wire(fly: Connectome, experiment: Experiment) -> Wiring:
         return Wiring(graph.row_start, graph.targets, weights, sign, 1 / _FRACTIONS, total)
     weights //= _FRACTIONS  # whole synapses have a faster path
     return Wiring(graph.row_start, graph.targets, weights, sign, 1.0, total // _FRACTIONS)
+
+
+def wiring_key(experiment: Experiment) -> tuple[object, ...]:
+    """Equal for experiments that `wire` treats alike."""
+    pathways = [
+        (p.source.indices.tobytes(), p.target.indices.tobytes(), p.factor)
+        for p in experiment.pathways
+    ]
+    return experiment.min_synapses, dict(experiment.signs), experiment.shuffle, pathways
 
 
 def _blocks(graph: Graph) -> Iterator[tuple[slice, slice]]:

@@ -27,7 +27,7 @@ class DamagedResultError(DrosimError):
 
 
 @contextlib.contextmanager
-def _reading(folder: Path, name: str) -> Iterator[None]:
+def reading(folder: Path, name: str) -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError, KeyError, TypeError, pa.ArrowException) as error:
@@ -37,7 +37,7 @@ def _reading(folder: Path, name: str) -> Iterator[None]:
 def read_record(folder: Path) -> dict[str, Any]:
     if not (folder / RECORD).is_file():
         raise InputError(f"{folder} is not a drosim result: it has no {RECORD}.")
-    with _reading(folder, RECORD):
+    with reading(folder, RECORD):
         record = read_versioned(folder / RECORD, FORMAT)
         fly, experiment = record["connectome"], record["experiment"]
         sound = (
@@ -69,7 +69,7 @@ def changed_files(folder: Path, record: dict[str, Any]) -> list[str]:
 
 
 def read_neurons(folder: Path) -> pa.Table:
-    with _reading(folder, NEURONS), pq.ParquetFile(folder / NEURONS) as file:
+    with reading(folder, NEURONS), pq.ParquetFile(folder / NEURONS) as file:
         return file.read().combine_chunks()
 
 
@@ -102,7 +102,7 @@ class ArraysInFolder:
         return self._read(VOLTAGE, trial, "v")[0]
 
     def _identify(self) -> tuple[int, int]:
-        with _reading(self._folder, SPIKES):
+        with reading(self._folder, SPIKES):
             status = (self._folder / SPIKES).stat()
         return status.st_size, status.st_mtime_ns
 
@@ -115,7 +115,7 @@ class ArraysInFolder:
 
     def _read(self, name: str, trial: int, *columns: str) -> list[NDArray[Any]]:
         self._check_unchanged()
-        with _reading(self._folder, name), pq.ParquetFile(self._folder / name) as file:
+        with reading(self._folder, name), pq.ParquetFile(self._folder / name) as file:
             groups = [i for i in range(file.num_row_groups) if _may_hold(file, i, trial)]
             table = file.read_row_groups(groups, ["trial", *columns])
             trials, *arrays = map(to_numpy, table.columns)

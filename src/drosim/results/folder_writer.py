@@ -18,7 +18,7 @@ from drosim.plan.plan import Plan
 from drosim.results.rates import Tally
 from drosim.results.recording import Recording
 
-RECORD = "run.json"
+RECORD, ANALYSIS_RECORD, REPORT = "run.json", "analysis.json", "report.html"
 SPIKES, RATES, NEURONS = "spikes.parquet", "rates.parquet", "neurons.parquet"
 STATE, VOLTAGE = "state.parquet", "voltage.parquet"
 
@@ -35,8 +35,9 @@ _LEFT_BY_FILE_BROWSERS = {".DS_Store", "Thumbs.db", "desktop.ini"}
 def check_replaceable(folder: Path, force: bool) -> None:
     """Only `force` replaces anything, and only a result that holds nothing of the user's."""
     try:
-        record = json.loads((folder / RECORD).read_bytes())
-        ours = {RECORD, *record["files"], *_LEFT_BY_FILE_BROWSERS}
+        name = ANALYSIS_RECORD if (folder / ANALYSIS_RECORD).exists() else RECORD
+        record = json.loads((folder / name).read_bytes())
+        ours = {name, REPORT, *record["files"], *_LEFT_BY_FILE_BROWSERS}
         record["versions"]["drosim"]  # other programs write a run.json too
     except (OSError, ValueError, KeyError, TypeError, RecursionError):
         raise AlreadyThereError(

@@ -9,8 +9,9 @@ import numpy as np
 
 from drosim.backends.choice import Choice
 from drosim.base.version import MODEL_VERSION, VERSION
+from drosim.connectome.connectome import Connectome
 from drosim.plan.plan import Plan
-from drosim.results.storms import WINDOW_MS
+from drosim.results.storms import STORM_ADVICE, WINDOW_MS, describe_types
 
 FORMAT = 1
 
@@ -18,25 +19,9 @@ FORMAT = 1
 def describe_run(
     plan: Plan, experiment: dict[str, Any], choice: Choice, trials: list[dict[str, Any]]
 ) -> dict[str, Any]:
-    fly = plan.connectome
     return {
         "format": FORMAT,
-        "created": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
-        "versions": {
-            "drosim": VERSION,
-            "model": MODEL_VERSION,
-            "python": platform.python_version(),
-            "numpy": np.__version__,
-        },
-        "connectome": {
-            "name": fly.name,
-            "content_hash": fly.content_hash,
-            "citation": fly.citation,
-            "synthetic": fly.synthetic,
-            "neurons": fly.n_neurons,
-            "edges": fly.n_edges,
-            "groups": fly.groups,
-        },
+        **describe_origin(plan.connectome),
         "backend": choice.name,
         "engine": {
             "concurrent_trials": choice.concurrent_trials,
@@ -52,13 +37,41 @@ def describe_run(
     }
 
 
+def describe_creation() -> dict[str, Any]:
+    return {
+        "created": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
+        "versions": {
+            "drosim": VERSION,
+            "model": MODEL_VERSION,
+            "python": platform.python_version(),
+            "numpy": np.__version__,
+        },
+    }
+
+
+def describe_origin(fly: Connectome) -> dict[str, Any]:
+    """When, by what and from which data something was made."""
+    return {
+        **describe_creation(),
+        "connectome": {
+            "name": fly.name,
+            "content_hash": fly.content_hash,
+            "citation": fly.citation,
+            "synthetic": fly.synthetic,
+            "neurons": fly.n_neurons,
+            "edges": fly.n_edges,
+            "groups": fly.groups,
+        },
+    }
+
+
 def storm_warnings(plan: Plan, trials: list[dict[str, Any]]) -> list[str]:
     onsets = [trial["storm_onset_ms"] for trial in trials if trial["storm_onset_ms"] is not None]
     if not onsets:
         return []
+    earliest = next(trial for trial in trials if trial["storm_onset_ms"] == min(onsets))
     return [
         f"The network stormed in {len(onsets)} of {len(trials)} trials, from {min(onsets):g} ms at "
         f"the earliest: its undriven neurons averaged over {plan.experiment.storm_threshold:g} "
-        f"Hz for {WINDOW_MS} ms. Rates in a storm reflect the network's own runaway activity more "
-        "than the stimulus. Try a lower w_syn under [model]."
+        f"Hz for {WINDOW_MS} ms.{describe_types(earliest['storm_types'])} {STORM_ADVICE}"
     ]

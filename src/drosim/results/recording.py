@@ -58,6 +58,7 @@ class Recording:
         self.counts = np.zeros(network.size, np.int32)
         self.state: tuple[Floats, Floats] | None = None
         self.summary: dict[str, Any] = {}
+        self._types = plan.connectome.annotations["type"]
         self._v_rest = network.constants.v_rest
         self._storm = StormWatch(
             network.size, network.driven, experiment.model.dt, experiment.storm_threshold
@@ -85,6 +86,7 @@ class Recording:
             "spikes_sha256": digest.hexdigest(),
             "state_sha256": sha256_of_arrays(*self.state) if self.state else None,
             "storm_onset_ms": self._storm.onset_ms,
+            "storm_types": self._storm.leading_types(self._types),
             "seconds": seconds,
         }
 

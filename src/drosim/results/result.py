@@ -12,8 +12,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from drosim.base.arrays import Floats, Ints, Longs, Mask, to_arrow, to_numpy
-from drosim.base.errors import InputError, warn
-from drosim.base.units import is_on_a_step, parse_time, to_steps
+from drosim.base.errors import InputError, shown
+from drosim.base.units import stretch_of_run
 from drosim.connectome.annotations import column_named
 from drosim.connectome.connectome import Selection, select_indices, to_frame
 from drosim.connectome.selectors import Selecting
@@ -164,7 +164,7 @@ class Result:
 
         >>> result.rates(by="type", start="200ms")
         """
-        first, end = self._interval(start, stop)
+        first, end = stretch_of_run(start, stop, self._record["steps"], self._dt, "rates")
         chosen = select_indices(self._selecting, neurons)
         keys = [column_named(self._neurons, name) for name in ([by] if isinstance(by, str) else by)]
         if not keys:
@@ -178,9 +178,7 @@ class Result:
 
         tally = Tally(len(frame))
         for number in range(len(self.trials)):
-            step, neuron = self._arrays.spikes(number)
-            within = slice(*np.searchsorted(step, [first, end]))
-            tally.add(total(np.bincount(neuron[within], minlength=len(self._ids))))
+            tally.add(total(self._counts(number, first, end)))
         neuron_seconds = frame["n_neurons"].to_numpy() * ((end - first) * self._dt / 1000)
         frame["rate"], frame["rate_sd"] = tally.rates(neuron_seconds)
         frame["driven"] = total(self._named_in("drive"))
@@ -198,25 +196,10 @@ class Result:
         ids = [n for entry in self._record["experiment"][section] for n in entry["neurons"]]
         return np.isin(self._ids, np.array(ids, np.int64))
 
-    def _interval(self, start: str | None, stop: str | None) -> tuple[int, int]:
-        steps = self._record["steps"]
-        first = 0 if start is None else self._step_at(start, "start")
-        end = steps if stop is None else self._step_at(stop, "stop")
-        if not first < end <= steps:
-            raise InputError(
-                f"rates: {first * self._dt:g} to {end * self._dt:g} ms is not a stretch of this "
-                f"run, which lasted {steps * self._dt:g} ms."
-            )
-        return first, end
-
-    def _step_at(self, time: str, name: str) -> int:
-        ms = parse_time(time, f"rates: {name}")
-        step = to_steps(ms, self._dt)
-        if not is_on_a_step(ms, self._dt):
-            warn(
-                f"rates: {name} = {time} was moved to {step * self._dt:.12g} ms, the nearest step."
-            )
-        return step
+    def _counts(self, trial: int, first: int, stop: int) -> Longs:
+        step, neuron = self._arrays.spikes(trial)
+        within = slice(*np.searchsorted(step, [first, stop]))
+        return np.bincount(neuron[within], minlength=len(self._ids))
 
     def _frame(self, **columns: NDArray[Any]) -> "pd.DataFrame":
         table = pa.table({name: to_arrow(values) for name, values in columns.items()})
@@ -230,6 +213,12 @@ def read_result(folder: str | os.PathLike[str]) -> Result:
     if changed := changed_files(folder, record):
         raise DamagedResultError(folder, f"{', '.join(changed)} is missing or has changed")
     return result_in(folder, record, read_neurons(folder))
+
+
+def opened_result(result: Result | str | os.PathLike[str]) -> Result:
+    if not isinstance(result, Result | str | os.PathLike):
+        raise InputError(f"{shown(result)} is not a Result, or the folder of one.")
+    return result if isinstance(result, Result) else read_result(result)
 
 
 def result_in(folder: Path, record: dict[str, Any], neurons: pa.Table) -> Result:

@@ -70,20 +70,20 @@ class CudaBatch:
         self.start([0])
 
     def start(self, trials: Sequence[int]) -> None:
-        self._trials, self._step = list(trials), 0
+        self._trials, self.step = list(trials), 0
         self._silenced: NDArray[Any] | None = None
         for name in (*_STATE, "kicks", "input", "sent_count"):
             self._memory[name].zero()
 
     def advance(self, stimulus: Stimulus, also_silenced: Sequence[Ints] = ()) -> list[Activity]:
-        check_continues(stimulus, self._step)
+        check_continues(stimulus, self.step)
         self._upload_stimulus(stimulus)
         self._upload_silenced(stimulus.silenced, also_silenced)
-        used, stop = len(self._trials), self._step + stimulus.steps
+        used, stop = len(self._trials), self.step + stimulus.steps
         clocks = np.zeros(self.lanes, LANE)
         clocks["trial"][:used] = self._trials
         clocks["step"] = stop  # so a spare lane has nothing to do
-        clocks["step"][:used] = self._step
+        clocks["step"][:used] = self.step
         logs: list[list[Ints]] = [[np.empty(0, np.int32)] for _ in self._trials]
         # A lane whose log fills waits. This drains the logs and goes on until all have finished.
         while (earliest := int(clocks["step"].min())) < stop:
@@ -94,10 +94,10 @@ class CudaBatch:
             for lane, log in enumerate(logs):
                 first = lane * int(self._job["log_capacity"])
                 log.append(self._download("log", np.int32, clocks["logged"][lane], first))
-        steps = np.arange(self._step, stop, dtype=np.int32)
+        steps = np.arange(self.step, stop, dtype=np.int32)
         counts = self._download("spikes_in_step", np.int32, (used, len(steps)))
         traces = self._download("trace", np.float32, (used, len(steps), len(self._network.traced)))
-        self._step = stop
+        self.step = stop
         return [
             Activity(np.repeat(steps, count), np.concatenate(log), trace)
             for count, log, trace in zip(counts, logs, traces, strict=True)
@@ -110,7 +110,7 @@ class CudaBatch:
     def snapshot(self, lane: int) -> Snapshot:
         size, delay = self._network.size, self._network.delay
         counts = self._download("sent_count", np.int32, delay, lane * delay)
-        steps = np.arange(max(0, self._step - delay), self._step, dtype=np.int32)
+        steps = np.arange(max(0, self.step - delay), self.step, dtype=np.int32)
         rows = [
             self._download("sent", np.int32, counts[row], (lane * delay + row) * size)
             for row in (steps % delay).tolist()
@@ -119,7 +119,7 @@ class CudaBatch:
         neuron = np.concatenate([np.empty(0, np.int32), *rows])
         return Snapshot.of(
             self._trials[lane],
-            self._step,
+            self.step,
             self._of_lane("u", np.float32, lane),
             self._of_lane("g", np.float32, lane),
             self._of_lane("wake", np.int32, lane),
@@ -130,7 +130,7 @@ class CudaBatch:
         """Go on from it in the first lane, with the others spare."""
         check_fits(snapshot, self._network)
         self.start([snapshot.trial])
-        self._step = snapshot.step
+        self.step = snapshot.step
         for name in _STATE:
             self._memory[name].upload(np.ascontiguousarray(getattr(snapshot, name)))
         rows = snapshot.flight_step % self._network.delay
@@ -194,6 +194,10 @@ class CudaBackend:
     def __init__(self, device: Device, network: Network, settings: CudaSettings) -> None:
         self._batch = largest_batch(device, network, settings, 1)
         self.stride = self._batch.stride
+
+    @property
+    def step(self) -> int:
+        return self._batch.step
 
     def start(self, trial: int) -> None:
         self._batch.start([trial])

@@ -1,0 +1,1 @@
+"""Many runs, one answer: screens, sweeps, calibration and comparisons."""

@@ -1,0 +1,206 @@
+"""`drosim.calibrate`: the w_syn that keeps a network from storming, or gives a target rate."""
+
+import itertools
+import math
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from drosim.analysis.grid import Point
+from drosim.analysis.groups import named_sets
+from drosim.analysis.outcome import Analysis
+from drosim.analysis.statistics import mean_with_interval, too_few_trials
+from drosim.analysis.study import Options, Study, column_of, table_of
+from drosim.analysis.sweeping import tabulate
+from drosim.analysis.tasks import Outcome, Setup
+from drosim.base.errors import DrosimError, InputError
+from drosim.base.progress import showing_progress
+from drosim.base.units import to_steps
+from drosim.connectome.connectome import Connectome
+from drosim.engine.running import parse
+from drosim.experiment.experiment import Experiment, Input
+from drosim.experiment.fields import Fields
+from drosim.experiment.sources import ExperimentSource, read_request
+from drosim.plan.caveats import W_SYN_CAVEAT
+from drosim.plan.timing import Timing
+
+_QUIET_MS = (200, 300)  # after the last input, in which nothing may spike
+_DOUBLINGS = 8
+
+
+def calibrate(
+    connectome: Connectome | str | None = None,
+    experiment: ExperimentSource | None = None,
+    *,
+    readout: Any = None,
+    target: float | None = None,
+    tolerance: float = 0.01,
+    start: str | None = None,
+    stop: str | None = None,
+    backend: str = "auto",
+    threads: int | None = None,
+    scheduler: Any = None,
+    out: str | os.PathLike[str] | None = None,
+    force: bool = False,
+    progress: bool = False,
+    **keys: Any,
+) -> Analysis:
+    """Find the largest w_syn at which activity dies out, or one that gives `readout` `target` Hz.
+
+    It searches up or down from the experiment's w_syn, to within the share `tolerance`. The answer
+    is `record["calibration"]`: `w_syn`, with `low` and `high`. The table has each value tried. The
+    other options are those of `drosim.screen`.
+
+    >>> drosim.calibrate("standin", "olfactory-50hz", trials=5).record["calibration"]["w_syn"]
+    """
+    if (readout is None) != (target is None) or (target is None and (start or stop)):
+        raise InputError(
+            "--readout and --target, in Hz, go together; --start and --stop need both."
+        )
+    given = Fields({"target": target, "tolerance": tolerance}, "calibrate", ("target", "tolerance"))
+    if not 0.001 <= given.number("tolerance") <= 1:
+        raise given.fault("tolerance", "must be a share from 0.001 to 1, such as 0.01.")
+    if target is not None and given.number("target", unit="Hz") <= 0:
+        raise given.fault("target", "must be above 0 Hz.")
+    fly, base = parse(read_request(experiment).override(**keys), connectome)
+    if base.model.w_syn <= 0 or not (base.drives or base.currents):
+        raise InputError(f"{base.place}: a calibration needs a drive, and a w_syn above 0.")
+    readouts = named_sets(fly.selecting, "all" if readout is None else readout, "readout")
+    if len(readouts) > 1:
+        raise InputError("A calibration takes one read-out. Join several with `or`.")
+    study = Study("calibrate", fly, readouts, Options(backend, threads, scheduler, out, force))
+    tried = base
+    if target is None:
+        tried, start, stop = _with_aftermath(fly, base)
+    (setup,) = study.add_points([Point({}, tried)], start, stop)
+    study.warnings = {w: None for w in study.warnings if not w.startswith(W_SYN_CAVEAT)}
+    if target is not None:
+        study.warnings |= dict.fromkeys(too_few_trials(base.trials))
+    target = None if target is None else float(target)
+    question = {"target": target, "tolerance": float(tolerance), "start": start, "stop": stop}
+    with showing_progress(progress), study.open(tried, question) as finished:
+        if finished:
+            return finished
+        search = _Search(study, setup, tolerance)
+        answer = search.dying_out() if target is None else search.reaching(target)
+        values = sorted(search.tried)
+        setups, outcomes = zip(*(search.tried[w] for w in values), strict=True)
+        rows, trials = tabulate(study, setups, [{"w_syn": w} for w in values], outcomes)
+        table = table_of(rows)
+        if target is None:
+            table = table.append_column(
+                "active_trials", column_of(list(map(search.active, values)))
+            )
+        return study.finish(table, trials, calibration=answer, stormed=answer["stormed"])
+
+
+def _with_aftermath(fly: Connectome, base: Experiment) -> tuple[Experiment, str, str]:
+    """The experiment, run on without input, and the stretch in which it must be silent."""
+    dt = base.model.dt
+    ends = Timing(base).schedule(fly.n_neurons, 0.0).input_ends
+    first, last = ((ends + to_steps(ms, dt)) * dt for ms in _QUIET_MS)
+
+    def ended(inputs: tuple[Input, ...]) -> tuple[Input, ...]:
+        limit = ends * dt
+        return tuple(
+            replace(i, stop=limit if i.stop is None else min(i.stop, limit)) for i in inputs
+        )
+
+    longer = replace(base, duration=last, drives=ended(base.drives), currents=ended(base.currents))
+    return longer, f"{first:.15g}ms", f"{last:.15g}ms"
+
+
+class _Search:
+    """Values have four digits, so that the one printed is exactly one that was run."""
+
+    def __init__(self, study: Study, setup: Setup, tolerance: float) -> None:
+        self.tried: dict[float, tuple[Setup, list[Outcome]]] = {}
+        self._study = study
+        self._setup = setup
+        self._tolerance = tolerance
+        self._start = _rounded(setup.experiment.model.w_syn)
+
+    def dying_out(self) -> dict[str, Any]:
+        low, high = self._required(
+            lambda w: self.active(w) > 0,
+            "Activity dies out even at w_syn = {:g} mV: the stimulus never ignites this network.",
+            "Activity persists even at w_syn = {:g} mV. Check the threshold, reset and gains.",
+        )
+        trials = self._setup.experiment.trials
+        # The one-sided 95% bound on a chance of which no case was seen.
+        risk = 1 - 0.05 ** (1 / trials)
+        return self._answer(low, low, high) | {"persistence_chance_below": risk}
+
+    def reaching(self, target: float) -> dict[str, Any]:
+        low, high = self._required(
+            lambda w: self._rate(w)[0] >= target,
+            f"The read-out stays below {target:g} Hz even at w_syn = {{:g}} mV. Lower the target.",
+            f"The read-out is above {target:g} Hz even at w_syn = {{:g}} mV. Is it driven itself?",
+        )
+        best = min((low, high), key=lambda w: abs(self._rate(w)[0] - target))
+        mean, least, most = self._rate(best)
+        ends: list[float | None] = [low, high]
+        if not math.isnan(least):  # all values whose interval holds the target
+            below = self._crossing(lambda w: self._rate(w)[2] >= target)
+            above = self._crossing(lambda w: self._rate(w)[1] > target)
+            ends = [below[0] and min(low, below[0]), above[1] and max(high, above[1])]
+        if abs(mean - target) > 0.2 * target and not least <= target <= most:
+            self._study.tell(
+                f"The rate jumps from {self._rate(low)[0]:.3g} to {self._rate(high)[0]:.3g} Hz "
+                f"between w_syn = {low:g} and {high:g} mV, so no value gives {target:g} Hz."
+            )
+        return self._answer(best, *ends) | {"rate": mean}
+
+    def active(self, w_syn: float) -> int:
+        return sum(outcome["counts"][0] > 0 for outcome in self._run(w_syn)[1])
+
+    def _answer(self, w_syn: float, low: float | None, high: float | None) -> dict[str, Any]:
+        storms = sum(outcome["storm_onset_ms"] is not None for outcome in self._run(w_syn)[1])
+        if storms:
+            self._study.tell(
+                f"At w_syn = {w_syn:g} mV the network stormed in {storms} trials while it was "
+                "driven, so rates there are not a plain response. Try a weaker stimulus."
+            )
+        return {"w_syn": w_syn, "low": low, "high": high, "stormed": storms > 0}
+
+    def _rate(self, w_syn: float) -> tuple[float, ...]:
+        return tuple(map(float, mean_with_interval(self._study.rates(*self._run(w_syn))[0])))
+
+    def _run(self, w_syn: float) -> tuple[Setup, list[Outcome]]:
+        if w_syn not in self.tried:
+            base = self._setup.experiment
+            experiment = replace(base, model=replace(base.model, w_syn=w_syn))
+            setup = self._study.setup(repr(w_syn), experiment, self._setup.window)
+            self.tried[w_syn] = setup, self._study.run_controls(f"w_syn = {w_syn:g}", [setup])[0]
+        return self.tried[w_syn]
+
+    def _required(
+        self, is_past: Callable[[float], bool], never: str, always: str
+    ) -> tuple[float, float]:
+        low, high = self._crossing(is_past)
+        if low is None or high is None:
+            raise DrosimError(always.format(high) if low is None else never.format(low))
+        return low, high
+
+    def _crossing(self, is_past: Callable[[float], bool]) -> tuple[float | None, float | None]:
+        """Close values before and past the lowest known crossing. None where there is none."""
+        self._run(self._start)
+        while True:
+            values = sorted(self.tried)
+            before = list(itertools.takewhile(lambda w: not is_past(w), values))
+            low = before[-1] if before else None
+            high = values[len(before)] if len(before) < len(values) else None
+            if low is None or high is None:
+                further = _rounded(values[0] / 2 if low is None else values[-1] * 2)
+                if abs(math.log2(further / self._start)) > _DOUBLINGS + 0.5:
+                    return low, high
+            else:
+                further = _rounded(math.sqrt(low * high))
+                if high <= low * (1 + self._tolerance) or further in (low, high):
+                    return low, high
+            self._run(further)
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.4g}")

@@ -1,0 +1,145 @@
+"""Named sets of neurons: a screen's candidates, and the read-outs."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from drosim.base.arrays import Ints, Longs, Mask
+from drosim.base.errors import InputError, shown
+from drosim.base.ids import ID_COLUMNS, is_list
+from drosim.connectome.annotations import coded, column_named
+from drosim.connectome.connectome import Connectome, select_indices
+from drosim.connectome.selectors import Selecting
+
+_NAME_COLUMNS = ("name", "candidate", "set", "group", "label")
+_SELECTOR_COLUMNS = ("neurons", "selector")
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Group i is `members[starts[i]:starts[i + 1]]`, ascending and never empty."""
+
+    names: list[str]
+    members: Ints
+    starts: Longs
+
+    @classmethod
+    def of(cls, sets: Mapping[str, Ints]) -> "Groups":
+        starts = np.cumsum([0, *map(len, sets.values())], dtype=np.int64)
+        return cls(list(sets), np.concatenate(list(sets.values())).astype(np.int32), starts)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __getitem__(self, index: int) -> Ints:
+        return self.members[self.starts[index] : self.starts[index + 1]]
+
+    def __iter__(self) -> Iterator[Ints]:
+        return (self[index] for index in range(len(self)))
+
+    @property
+    def sizes(self) -> Longs:
+        return np.diff(self.starts)
+
+    def reduce(self, operation: np.ufunc, by_neuron: NDArray[Any]) -> NDArray[Any]:
+        return operation.reduceat(by_neuron[self.members], self.starts[:-1])
+
+    def overlap(self, neurons: Ints) -> Mask:
+        return np.logical_or.reduceat(np.isin(self.members, neurons), self.starts[:-1])
+
+
+def named_sets(selecting: Selecting, given: Any, place: str) -> Groups:
+    """From a selector, a list of selectors, a list of IDs, or a dict of those by name."""
+    if not isinstance(given, Mapping):
+        items = list(given) if is_list(given) else [given]
+        if all(isinstance(item, str) for item in items):
+            given = dict(zip(items, items, strict=True))
+        else:
+            given = {place: items}
+    if not given:
+        raise InputError(f"{place} names no neuron. Give a selector, such as MN9.")
+    sets = {}
+    for name, neurons in given.items():
+        try:
+            sets[str(name)] = select_indices(selecting, neurons)
+        except InputError as error:
+            raise InputError(f"{place}: {error}") from None
+    return Groups.of(sets)
+
+
+def by_column(annotations: pa.Table, column: str, among: Ints) -> Groups:
+    """A group for each value. Neurons without one are left out."""
+    codes, labels = coded(annotations[column_named(annotations, column)])
+    members = among[codes[among] < len(labels)]
+    if not len(members):
+        raise InputError(f"None of these neurons has a {column}. Group them by id instead.")
+    members = members[np.argsort(codes[members], kind="stable")]
+    present, starts = np.unique(codes[members], return_index=True)
+    return Groups([labels[code] for code in present], members, np.append(starts, len(members)))
+
+
+def find_candidates(fly: Connectome, each: Any, among: Any) -> tuple[Groups, list[str]]:
+    """With warnings. `each` is a column, "neuron", a table or dict of sets, or a selector."""
+    allowed = select_indices(fly.selecting, "all" if among is None else among)
+    columns = {name.casefold() for name in fly.annotations.column_names}
+    if isinstance(each, str) and each.casefold() in {*columns, "neuron"}:
+        column = "id" if each.casefold() == "neuron" else each
+        groups = by_column(fly.annotations, column, allowed)
+        lacking = len(allowed) - len(groups.members)
+        note = f"{lacking:,} neurons have no {each}, and are no candidates. Screen them by neuron."
+        return groups, [note] * bool(lacking)
+    if isinstance(each, os.PathLike) or (isinstance(each, str) and _names_a_table(each)):
+        each = _read_sets(fly, Path(each).expanduser())
+    if isinstance(each, Mapping) or (is_list(each) and all(isinstance(e, str) for e in each)):
+        sets = named_sets(fly.selecting, each, "candidates")
+        kept = {
+            name: np.intersect1d(cells, allowed) if among is not None else cells
+            for name, cells in zip(sets.names, sets, strict=True)
+        }
+        if kept := {name: cells for name, cells in kept.items() if len(cells)}:
+            return Groups.of(kept), []
+    elif len(chosen := np.intersect1d(select_indices(fly.selecting, each), allowed)):
+        return by_column(fly.annotations, "id", chosen), []
+    raise InputError(f"No candidate has a neuron among {shown(among)}. Widen one of the two.")
+
+
+def _names_a_table(text: str) -> bool:
+    endings = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".parquet", ".feather", ".gz")
+    return "file:" not in text and (text.lower().endswith(endings) or os.path.isfile(text))  # noqa: PTH113
+
+
+def _read_sets(fly: Connectome, path: Path) -> dict[str, Longs]:
+    """A row has a name, and an ID or a selector. Rows with one name are one set."""
+    from drosim.base.tables.reader import open_table
+    from drosim.base.tables.table import header_with
+    from drosim.base.tables.values import to_ids
+
+    parts: dict[str, list[Ints]] = {}
+    layout = header_with(_NAME_COLUMNS, (*ID_COLUMNS, *_SELECTOR_COLUMNS))
+    with open_table(path, layout, "header with the columns name, and id or neurons") as table:
+        has_ids = table.find(ID_COLUMNS) is not None
+        wanted = (
+            table.require(_NAME_COLUMNS),
+            table.require(ID_COLUMNS if has_ids else _SELECTOR_COLUMNS),
+        )
+        for names, cells in table.batches(wanted):
+            indices = fly.selecting.indices_of(to_ids(cells), str(path)) if has_ids else None
+            rows = zip(names.values.to_pylist(), cells.values.to_pylist(), strict=True)
+            for row, (name, selector) in enumerate(rows):
+                if name is None or selector is None:
+                    raise (cells if name else names).fault(row, "must be filled in.")
+                place = f"{path}, row {cells.rows[row]}:"
+                parts.setdefault(str(name), []).append(
+                    fly.selecting.select(str(selector), place, path.parent)
+                    if indices is None
+                    else indices[row : row + 1]
+                )
+    if not parts:
+        raise InputError(f"{path} has a header and no candidates.")
+    return {name: fly.graph.ids[np.concatenate(cells)] for name, cells in parts.items()}

@@ -1,0 +1,85 @@
+"""An unfinished analysis on disk: a line for each finished task, so that it can be resumed."""
+
+import contextlib
+import functools
+import json
+from pathlib import Path
+from typing import Any
+
+import xxhash
+from filelock import FileLock, Timeout
+
+from drosim.analysis.outcome import TABLE_OF, TRIALS, read_analysis_record
+from drosim.analysis.tasks import Outcome
+from drosim.base.atomic import AlreadyThereError, explaining_full_disk, new_folder
+from drosim.base.files import to_json
+from drosim.results.folder_writer import ANALYSIS_RECORD, check_replaceable
+
+_LINES, _LOCK = "progress.jsonl", ".lock"
+
+
+class Journal(contextlib.ExitStack):
+    """`record` is that of the analysis, whose `fingerprint` says if a folder is its own."""
+
+    def __init__(self, folder: Path, record: dict[str, Any], force: bool) -> None:
+        super().__init__()
+        self._folder = folder
+        is_analysis = (folder / ANALYSIS_RECORD).is_file()
+        if is_analysis:
+            self._lock().release()  # not even --force takes a folder from a running command
+        if is_analysis and not force:
+            self._check_own(record)
+        else:
+            self._create(record, force)
+        self.callback(self._lock().release)
+        try:
+            self.is_finished: bool = self._check_own(record)["finished"]
+        except BaseException:
+            self.close()
+            raise
+
+    def read(self) -> dict[str, Outcome]:
+        """A line that a kill has cut short, or that is damaged, is simply done again."""
+        outcomes: dict[str, Outcome] = {}
+        with contextlib.suppress(FileNotFoundError), (self._folder / _LINES).open("rb") as lines:
+            for line in lines:
+                checksum, _, content = line.strip().partition(b" ")
+                if checksum == xxhash.xxh3_64_hexdigest(content).encode():
+                    outcomes |= json.loads(content)
+        return outcomes
+
+    def add(self, outcomes: dict[str, Outcome]) -> None:
+        content = json.dumps(outcomes, separators=(",", ":")).encode()
+        with explaining_full_disk(self._folder), (self._folder / _LINES).open("ab") as file:
+            file.write(b"\n" + xxhash.xxh3_64_hexdigest(content).encode() + b" " + content)
+
+    def discard(self) -> None:
+        (self._folder / _LINES).unlink(missing_ok=True)
+        self.close()
+        with contextlib.suppress(OSError):
+            (self._folder / _LOCK).unlink()
+
+    def _create(self, record: dict[str, Any], force: bool) -> None:
+        files = dict.fromkeys((TABLE_OF[record["kind"]], TRIALS, _LINES, _LOCK))
+        check = functools.partial(check_replaceable, self._folder, force)
+        with new_folder(self._folder, check) as work:
+            (work / ANALYSIS_RECORD).write_text(to_json(record | {"files": files}))
+
+    def _check_own(self, record: dict[str, Any]) -> dict[str, Any]:
+        found = read_analysis_record(self._folder)
+        if found.get("fingerprint") != record["fingerprint"]:
+            raise AlreadyThereError(
+                f"{self._folder} holds a {found['kind']} of another experiment, or with other "
+                "options.\nChoose another folder, or use --force to replace it."
+            )
+        return found
+
+    def _lock(self) -> Any:
+        lock = FileLock(self._folder / _LOCK, timeout=0)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise AlreadyThereError(
+                f"Another drosim is working in {self._folder}. Wait for it, or stop it."
+            ) from None
+        return lock

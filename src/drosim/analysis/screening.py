@@ -1,0 +1,148 @@
+"""`drosim.screen`: silence or activate each candidate, and rank the effects."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from drosim.analysis.arms import Arm
+from drosim.analysis.grid import grid_points
+from drosim.analysis.groups import Groups, find_candidates, named_sets
+from drosim.analysis.outcome import Analysis
+from drosim.analysis.responders import top_responders
+from drosim.analysis.statistics import too_few_trials
+from drosim.analysis.study import Options, Study, column_of, table_of
+from drosim.base import limits
+from drosim.base.errors import InputError
+from drosim.base.ids import is_list
+from drosim.base.progress import showing_progress
+from drosim.connectome.connectome import Connectome
+from drosim.engine.running import parse
+from drosim.experiment.experiment import Experiment
+from drosim.experiment.fields import Fields
+from drosim.experiment.inputs import check_rate
+from drosim.experiment.sources import ExperimentSource, read_request
+from drosim.plan.caveats import NOTHING_DRIVEN
+from drosim.results.result import Result
+
+# Long enough to hide the cost of a task, and short enough that a kill loses little.
+_TASK_SECONDS, _TASK_RUNS = 0.5, 32
+
+
+def screen(
+    connectome: Connectome | str | None = None,
+    experiment: ExperimentSource | None = None,
+    *,
+    readout: Any,
+    silence_each: Any = None,
+    activate_each: Any = None,
+    rate: Any = None,
+    among: Any = None,
+    top: int | None = None,
+    of: Result | str | os.PathLike[str] | None = None,
+    vary: Mapping[str, Any] | None = None,
+    start: str | None = None,
+    stop: str | None = None,
+    backend: str = "auto",
+    threads: int | None = None,
+    scheduler: Any = None,
+    out: str | os.PathLike[str] | None = None,
+    force: bool = False,
+    progress: bool = False,
+    **keys: Any,
+) -> Analysis:
+    """Silence each candidate, or drive it at `rate` Hz, and compare with the plain experiment.
+
+    Candidates are the values of a column such as "type", each "neuron", each neuron of a selector,
+    or named sets: a dict, a list of selectors, or a table file. `among` narrows them, and `top`
+    keeps those that respond most in the result `of`, by default in the plain experiment.
+
+    `readout` is a selector, a list of selectors or a dict of them; its rate counts from `start` to
+    before `stop`. `vary` crosses the screen with a sweep. Other keywords are the experiment's, as
+    in `drosim.run`. `scheduler` is a Dask address or Client. With `out`, finished trials are kept
+    in that folder, and the same call does only the rest.
+
+    >>> drosim.screen("standin", "sugar-100hz", silence_each="type", readout="MN9", trials=10).table
+    """
+    if (silence_each is None) == (activate_each is None):
+        raise InputError("A screen needs exactly one of --silence-each and --activate-each.")
+    if (rate is None) != (activate_each is None):
+        raise InputError("--activate-each and --rate, in Hz, go together. Give both or neither.")
+    if of is not None and top is None:
+        raise InputError("--of names the run whose top responders to screen. Give --top N too.")
+    request = read_request(experiment).override(**keys)
+    fly, base = parse(request, connectome)
+    options = Options(backend, threads, scheduler, out, force)
+    study = Study("screen", fly, named_sets(fly.selecting, readout, "readout"), options)
+    each = activate_each if silence_each is None else silence_each
+    candidates, notes = find_candidates(fly, each, among)
+    points = grid_points(request, fly, vary)
+    rates = _activation_rates(rate, [point.experiment for point in points])
+    setups = study.add_points(points, start, stop)
+    if rate is not None:
+        study.warnings.pop(NOTHING_DRIVEN, None)
+    study.warnings |= dict.fromkeys([*notes, *too_few_trials(base.trials)])
+    if top is not None:
+        top = Fields({"top": top}, "screen", ["top"]).integer("top", None, 1, limits.NEURONS)
+        with showing_progress(progress):
+            candidates = top_responders(fly, candidates, top, base if of is None else of, options)
+    rows = len(candidates) * len(points) * len(rates) * len(study.readouts) * base.trials
+    limits.refuse_above(limits.SCREEN_VALUES, rows, "candidates × trials × read-outs", "screen")
+    study.depends_on(candidates)
+    question = {
+        "action": "silence" if rate is None else "activate",
+        "each": each if isinstance(each, str) and each in fly.annotations.column_names else None,
+        "top": top,
+        "rates": None if rate is None else rates,
+        "vary": list(points[0].values),
+        "start": start,
+        "stop": stop,
+    }
+    with showing_progress(progress), study.open(base, question) as finished:
+        if finished:
+            return finished
+        setups = [replace(setup, notes_first_spikes=rate is None) for setup in setups]
+        controls = study.run_controls("Controls", setups)
+        arms = [
+            Arm(study, candidates, setup, point.values, hz, control)
+            for setup, point, control in zip(setups, points, controls, strict=True)
+            for hz in rates
+        ]
+        seconds = np.median([outcome["seconds"] for control in controls for outcome in control])
+        batch = int(np.clip(_TASK_SECONDS / max(seconds, 1e-6), 1, _TASK_RUNS))
+        groups = [(arm.setup, runs) for arm in arms for runs in arm.runs()]
+        study.run("Screening", groups, batch if rate is None else _TASK_RUNS)
+        return _conclude(study, arms, candidates)
+
+
+def _conclude(study: Study, arms: list[Arm], candidates: Groups) -> Analysis:
+    trials: list[dict[str, Any]] = []
+    parts = [arm.tabulate(trials) for arm in arms]
+    columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    table = pa.table({name: column_of(values) for name, values in columns.items()})
+    labels = table_of([arm.labels for arm in arms])
+    arm_of_row = np.repeat(np.arange(len(arms)), len(table) // len(arms))
+    for position, name in enumerate(labels.column_names, 1):
+        table = table.add_column(position, name, labels[name].take(arm_of_row))
+    study.tell_of_storms()
+    if arms[0].rate is None and not columns["control_rate"].any():
+        study.tell(
+            "No read-out fires in the plain experiment, so only a release from inhibition can "
+            "show. Raise the drive or w_syn; `drosim calibrate --target` finds one."
+        )
+    ranked = table.take(np.lexsort((~columns["tested"], -np.abs(columns["effect"]))))
+    return study.finish(ranked, trials, candidates=len(candidates))
+
+
+def _activation_rates(given: Any, experiments: list[Experiment]) -> list[Any]:
+    if given is None:
+        return [None]
+    model = max((experiment.model for experiment in experiments), key=lambda model: model.dt)
+    listed = given if is_list(given) else [given]
+    rates = [check_rate(Fields({"rate": hz}, "activation", ["rate"]), model) for hz in listed]
+    if not rates:
+        raise InputError("activation: the list of rates is empty.")
+    return list(dict.fromkeys(rates))

@@ -1,0 +1,245 @@
+"""What screens, sweeps and calibrations share: set-up, running, resuming and the record."""
+
+import contextlib
+import hashlib
+import json
+import logging
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from drosim.analysis import pools
+from drosim.analysis.grid import Point
+from drosim.analysis.groups import Groups
+from drosim.analysis.journal import Journal
+from drosim.analysis.outcome import FORMAT, Analysis, read_analysis, write_analysis
+from drosim.analysis.tasks import Outcome, Run, Setup, Task, in_tasks, key_of
+from drosim.analysis.worker import Worker
+from drosim.backends.choice import MOST_LANES, Choice, choose
+from drosim.base.arrays import Doubles, little_endian
+from drosim.base.errors import warn
+from drosim.base.progress import progress_bar
+from drosim.base.units import stretch_of_run, to_steps
+from drosim.connectome.connectome import Connectome
+from drosim.experiment.experiment import Experiment
+from drosim.experiment.record import to_record
+from drosim.kernels.native import ieee_floats
+from drosim.plan.caveats import SHUFFLED
+from drosim.plan.plan import Plan, make_plan
+from drosim.results.provenance import describe_origin
+from drosim.results.storms import STORM_ADVICE, describe_types
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Options:
+    """These say where and how an analysis runs, and never change its answer."""
+
+    backend: str
+    threads: int | None
+    scheduler: Any
+    out: str | os.PathLike[str] | None
+    force: bool
+
+
+class Study:
+    """Check it with `add_points`, then `open` it, `run` tasks and `finish`."""
+
+    def __init__(self, kind: str, fly: Connectome, readouts: Groups, options: Options) -> None:
+        self.fly = fly
+        self.readouts = readouts
+        self.warnings: dict[str, None] = {}
+        self.outcomes: dict[str, Outcome] = {}
+        self._kind = kind
+        self._options = options
+        self._folder = None if options.out is None else Path(options.out).expanduser()
+        self._fingerprint = hashlib.sha256(f"{kind} {fly.content_hash}".encode())
+        self.depends_on(readouts)
+        self._plan: Plan | None = None
+        self._journal: Journal | None = None
+        self._client: Any = None
+        self._simulated = 0
+
+    def setup(self, name: str, experiment: Experiment, window: tuple[int, int]) -> Setup:
+        identity = {"name": self.fly.name, "content_hash": self.fly.content_hash}
+        spikes_only = replace(experiment, traced=None, keeps_state=False)
+        return Setup(name, identity, spikes_only, self.readouts, window)
+
+    def add_points(self, points: list[Point], start: str | None, stop: str | None) -> list[Setup]:
+        """Every point is checked before any work is done."""
+        setups = []
+        for number, point in enumerate(points):
+            experiment, dt = point.experiment, point.experiment.model.dt
+            window = stretch_of_run(start, stop, to_steps(experiment.duration, dt), dt, "read-out")
+            setups.append(self.setup(str(number), experiment, window))
+            with ieee_floats():  # a shuffle takes seconds, and can raise nothing of its own
+                unshuffled = replace(setups[-1].experiment, shuffle=None)
+                self._plan = make_plan(self.fly, unshuffled, like=self._plan)
+            self.warnings |= dict.fromkeys(self._plan.warnings)
+            if experiment.shuffle is not None:
+                self.warnings[SHUFFLED.format(experiment.shuffle)] = None
+            record, tables = to_record(setups[-1].experiment, self.fly)
+            self.depends_on([record | {"connectome": None}, point.values, window])
+            for table in tables.values():
+                for first in range(0, len(table), 4096):
+                    self._fingerprint.update(table[first : first + 4096].astype("<f4").tobytes())
+        return setups
+
+    def depends_on(self, fact: Any) -> None:
+        """A folder is resumed only if all these are the same."""
+        if isinstance(fact, Groups):
+            self._fingerprint.update(little_endian(fact.members))
+            fact = [fact.names, fact.starts.tolist()]
+        self._fingerprint.update(json.dumps(fact, sort_keys=True).encode())
+
+    @contextlib.contextmanager
+    def open(self, experiment: Experiment, question: dict[str, Any]) -> Iterator[Analysis | None]:
+        """Yields the analysis if its folder has it already."""
+        self.depends_on(question)
+        readouts = zip(self.readouts.names, self.readouts.sizes.tolist(), strict=True)
+        self._record = {
+            "format": FORMAT,
+            "kind": self._kind,
+            "finished": False,
+            "fingerprint": self._fingerprint.hexdigest(),
+            **describe_origin(self.fly),
+            "question": question,
+            "readouts": [{"name": name, "n_neurons": size} for name, size in readouts],
+            "experiment": to_record(experiment, self.fly)[0],
+        }
+        options = self._options
+        with contextlib.ExitStack() as stack:
+            if options.scheduler is None:
+                self._choose(options.backend, 1)
+            else:  # the workers' machines decide what can run
+                self._choose("reference" if options.backend == "cuda" else options.backend, 1)
+                self._client = stack.enter_context(pools.connected(options.scheduler))
+            if self._folder:
+                self._journal = stack.enter_context(
+                    Journal(self._folder, self._record, options.force)
+                )
+                if self._journal.is_finished:
+                    self._journal.discard()
+                    yield self._told(read_analysis(self._folder))
+                    return
+                self.outcomes = self._journal.read()
+            for warning in self.warnings:
+                warn(warning)
+            try:
+                yield None
+            except KeyboardInterrupt as interrupt:
+                if self._folder:
+                    interrupt.add_note(f"The same command goes on from what {self._folder} holds.")
+                raise
+
+    def run(self, title: str, groups: Sequence[tuple[Setup, list[Run]]], batch: int = 1) -> None:
+        """Does the runs that are not yet in `outcomes`. A task has `batch` runs of one group."""
+        undone = [
+            (setup, [run for run in runs if key_of(setup, run) not in self.outcomes])
+            # A shuffle takes seconds, and a worker keeps only the latest.
+            for setup, runs in sorted(groups, key=lambda group: str(group[0].experiment.shuffle))
+        ]
+        if not (total := sum(len(runs) for _, runs in undone)):
+            return
+        logger.info("%s: %d trials to simulate", title, total)
+        choice = None if self._client else self._choose(self._options.backend, total)
+        backend = choice.name if choice else self._options.backend
+        size = MOST_LANES if backend == "cuda" else batch
+        tasks = (task for setup, runs in undone for task in in_tasks(setup, runs, size))
+        with progress_bar(title, total, " trials") as advance:
+
+            def keep(task: Task, outcomes: list[Outcome]) -> None:
+                pairs = zip(task.runs, outcomes, strict=True)
+                done = {key_of(task.setup, run): outcome for run, outcome in pairs}
+                if self._journal:
+                    self._journal.add(done)
+                self.outcomes |= done
+                self._simulated += len(done)
+                advance(len(done))
+
+            if choice:
+                for warning in choice.warnings:
+                    self.tell(warning)
+                worker = Worker(self.fly, backend, self._options.threads, total)
+                pools.run_on_threads(worker, choice.concurrent_trials, tasks, keep)
+            else:
+                pools.run_on_cluster(self._client, backend, total, tasks, keep)
+
+    def run_controls(self, title: str, setups: Sequence[Setup]) -> list[list[Outcome]]:
+        """Every trial of each setup as it is."""
+        groups = [(s, [Run(trial) for trial in range(s.experiment.trials)]) for s in setups]
+        self.run(title, groups)
+        return [[self.outcomes[key_of(s, run)] for run in runs] for s, runs in groups]
+
+    def rates(self, setup: Setup, outcomes: Sequence[Outcome]) -> Doubles:
+        """Mean Hz per neuron, by read-out and then trial."""
+        counts = np.array([outcome["counts"] for outcome in outcomes], np.float64).T
+        rates: Doubles = counts / (self.readouts.sizes[:, np.newaxis] * setup.seconds)
+        return rates
+
+    def trial_rows(
+        self, setup: Setup, labels: dict[str, Any], outcome: Outcome
+    ) -> Iterator[dict[str, Any]]:
+        facts = {name: outcome[name] for name in ("storm_onset_ms", "n_spikes", "spikes_sha256")}
+        for name, (rate,) in zip(self.readouts.names, self.rates(setup, [outcome]), strict=True):
+            yield {**labels, "readout": name, "trial": outcome["trial"], "rate": rate, **facts}
+
+    def tell(self, warning: str) -> None:
+        if warning not in self.warnings:
+            self.warnings[warning] = None
+            warn(warning)
+
+    def tell_of_storms(self) -> None:
+        storms = [o for o in self.outcomes.values() if o["storm_onset_ms"] is not None]
+        if storms:
+            first = min(storms, key=lambda o: (o["storm_onset_ms"], o["spikes_sha256"]))
+            self.tell(
+                f"The network stormed in {len(storms):,} of {len(self.outcomes):,} simulated "
+                f"trials, from {first['storm_onset_ms']:g} ms at the earliest; the column stormed "
+                f"marks their rows.{describe_types(first['storm_types'])} {STORM_ADVICE}"
+            )
+
+    def finish(self, table: pa.Table, trials: list[dict[str, Any]], **more: Any) -> Analysis:
+        record = self._record | {
+            "finished": True,
+            "backends": sorted({outcome["backend"] for outcome in self.outcomes.values()}),
+            "simulated_trials": len(self.outcomes),
+            "resumed_trials": len(self.outcomes) - self._simulated,
+            "stormed": any(table["stormed"].to_pylist()),
+            "warnings": list(self.warnings),
+            **more,
+        }
+        analysis = Analysis(record, table, table_of(trials))
+        if self._folder and self._journal:
+            write_analysis(self._folder, analysis)
+            self._journal.discard()
+        return analysis
+
+    def _choose(self, backend: str, runs: int) -> Choice:
+        assert self._plan, "add_points comes first"
+        return choose(backend, self._options.threads, self._plan, runs)
+
+    @staticmethod
+    def _told(analysis: Analysis) -> Analysis:
+        for warning in analysis.record["warnings"]:
+            warn(warning)
+        return analysis
+
+
+def table_of(rows: list[dict[str, Any]]) -> pa.Table:
+    return pa.table({name: column_of([row[name] for row in rows]) for name in rows[0]})
+
+
+def column_of(values: Any) -> pa.Array:
+    """NaN becomes null. Numbers that are mixed with texts, or too large, become texts."""
+    try:
+        column = pa.array(values, from_pandas=True)
+    except (pa.ArrowException, OverflowError):
+        return pa.array([None if value is None else str(value) for value in values], pa.string())
+    return column.cast(pa.float64()) if pa.types.is_null(column.type) else column

@@ -1,0 +1,121 @@
+"""A `Simulation` in one file. docs/reference/formats.md has the format."""
+
+import json
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from drosim.backends.protocol import Snapshot, check_fits
+from drosim.base import limits
+from drosim.base.arrays import Ints
+from drosim.base.atomic import AlreadyThereError, new_file
+from drosim.base.errors import DrosimError, InputError
+from drosim.base.files import parse_versioned, to_json
+from drosim.connectome.connectome import Connectome
+from drosim.connectome.loading import same_connectome
+from drosim.engine.controls import Controls
+from drosim.engine.running import prepare
+from drosim.experiment.record import to_record
+from drosim.experiment.sources import Request
+from drosim.results.provenance import describe_origin
+
+FORMAT = 1
+_RECORD = "checkpoint.json"
+_STATE = {"u": "<f4", "g": "<f4", "wake": "<i4", "flight_step": "<i4", "flight_neuron": "<i4"}
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, LookupError, TypeError)
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    controls: Controls
+    snapshot: Snapshot
+    storm_onset_ms: float | None
+    recent_spikes: Ints
+
+
+def write_checkpoint(path: Path, saved: Checkpoint, force: bool) -> None:
+    if path.exists() and not _is_checkpoint(path):
+        raise AlreadyThereError(f"{path} exists and is not a checkpoint. Choose another name.")
+    if path.exists() and not force:
+        raise AlreadyThereError(f"{path} already holds a checkpoint. force=True replaces it.")
+    controls, snapshot = saved.controls, saved.snapshot
+    experiment, tables = to_record(controls.plan.experiment, controls.plan.connectome)
+    record = {
+        "format": FORMAT,
+        **describe_origin(controls.plan.connectome),
+        "constants": controls.network.constants.to_record(),
+        "trial": snapshot.trial,
+        "step": snapshot.step,
+        "storm_onset_ms": saved.storm_onset_ms,
+        "experiment": experiment,
+    }
+    arrays = {name: getattr(snapshot, name) for name in _STATE} | {
+        "rate": controls.rate,
+        "injected": controls.network.injected,
+        "current": controls.current,
+        "silent": controls.silent,
+        "recent_spikes": saved.recent_spikes,
+        **{
+            name.removesuffix(".npy"): t.astype(np.float32, copy=False)
+            for name, t in tables.items()
+        },
+    }
+    with new_file(path) as file, zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(_RECORD, to_json(record))
+        for name, values in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, values, allow_pickle=False)
+
+
+def read_checkpoint(path: Path, connectome: Connectome | str | None) -> Checkpoint:
+    if not path.is_file():
+        raise InputError(f"{path} is not a file. Name a checkpoint that Simulation.save wrote.")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = archive.infolist()
+            size = sum(member.file_size for member in members)
+            limits.refuse_above(limits.UNPACKED_BYTES, size, "unpacked bytes", str(path))
+            if archive.testzip():
+                raise ValueError("a checksum differs")
+            record = parse_versioned(archive.read(_RECORD), path, FORMAT)
+            arrays = {
+                name.removesuffix(".npy"): np.load(archive.open(name), allow_pickle=False)
+                for name in archive.namelist()
+                if name != _RECORD
+            }
+        return _rebuild(path, record, arrays, connectome)
+    except InputError:
+        raise
+    except (*_DAMAGE, NotImplementedError, RuntimeError, OSError) as error:
+        raise DrosimError(
+            f"{path} is damaged, or is not a checkpoint ({error}). Restore it from a copy."
+        ) from error
+
+
+def _rebuild(
+    path: Path, record: dict[str, Any], arrays: dict[str, Any], connectome: Connectome | str | None
+) -> Checkpoint:
+    fly = same_connectome(record["connectome"], connectome, path)
+    keys = record["experiment"]
+    for entry in (*keys["drive"], *keys["current"]):
+        if "table" in entry:
+            entry["table"] = arrays[entry["table"].removesuffix(".npy")]
+    controls = Controls(prepare(Request(keys, str(path)), fly, record["constants"]))
+    controls.rate[:], controls.silent[:] = arrays["rate"], arrays["silent"]
+    controls.set_current(arrays["injected"], arrays["current"])
+    state = {name: arrays[name].astype(kind, casting="equiv") for name, kind in _STATE.items()}
+    snapshot = Snapshot(int(record["trial"]), int(record["step"]), **state)
+    check_fits(snapshot, controls.network)
+    return Checkpoint(controls, snapshot, record["storm_onset_ms"], arrays["recent_spikes"])
+
+
+def _is_checkpoint(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return "drosim" in json.loads(archive.read(_RECORD))["versions"]
+    except (*_DAMAGE, OSError):
+        return False

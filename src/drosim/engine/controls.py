@@ -1,0 +1,86 @@
+"""What the caller of a `Simulation` has set, laid over its experiment's schedule."""
+
+import copy
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from drosim.base.arrays import Doubles, Ints, Mask
+from drosim.base.errors import InputError
+from drosim.plan.plan import Plan
+from drosim.plan.schedule import TABLE_CELLS, Stimulus
+
+
+class Controls:
+    """Each stimulated neuron has a channel of its own. NaN, or −1 in `silent`, is "not set"."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        network = plan.network
+        self.network = replace(
+            network,
+            drive_channel=np.arange(len(network.driven), dtype=np.int32),
+            current_channel=np.arange(len(network.injected), dtype=np.int32),
+        )
+        self.rate = np.full(len(network.driven), np.nan)
+        self.current = np.full(len(network.injected), np.nan)
+        self.silent = np.full(network.size, -1, np.int8)
+        self._silenced: tuple[Mask, Mask] | None = None  # the schedule's, and ours from it
+
+    def copy(self) -> "Controls":
+        twin = copy.copy(self)
+        twin.rate, twin.current = self.rate.copy(), self.current.copy()
+        twin.silent = self.silent.copy()
+        return twin
+
+    def set_rate(self, neurons: Ints, hz: Doubles) -> None:
+        places, known = _places(self.network.driven, neurons)
+        if not known.all():
+            raise InputError(
+                f"set_rate: {int((~known).sum()):,} of these neurons are not inputs, such as "
+                f"{self.network.ids[neurons[~known][0]]}.\nName them in Simulation(inputs=...), "
+                "because a driven neuron has no refractory period from the start."
+            )
+        self.rate[places] = hz
+
+    def set_current(self, neurons: Ints, mv: Doubles) -> None:
+        before = self.network.injected
+        if not _places(before, neurons)[1].all():
+            injected = np.union1d(before, neurons)
+            channels = np.arange(len(injected), dtype=np.int32)
+            self.network = replace(self.network, injected=injected, current_channel=channels)
+            current = np.full(len(injected), np.nan)
+            current[np.searchsorted(injected, before)] = self.current
+            self.current = current
+        self.current[np.searchsorted(self.network.injected, neurons)] = mv
+
+    def set_silent(self, neurons: Ints, silent: bool | None) -> None:
+        self.silent[neurons] = -1 if silent is None else silent
+        self._silenced = None
+
+    def stimuli(self, first: int, stop: int, longest: int) -> Iterator[Stimulus]:
+        planned, schedule = self.plan.network, self.plan.schedule
+        longest = min(longest, max(1, TABLE_CELLS // max(len(self.rate), len(self.current), 1)))
+        driven, injected = ~np.isnan(self.rate), ~np.isnan(self.current)
+        for stimulus in schedule.stimuli(first, stop, longest):
+            chance = stimulus.chance.take(planned.drive_channel, axis=1)
+            chance[:, driven] = schedule.chance_of(self.rate[driven])
+            current = np.zeros((len(stimulus.current), len(self.current)), np.float32)
+            places = np.searchsorted(self.network.injected, planned.injected)
+            current[:, places] = stimulus.current[:, planned.current_channel]
+            current[:, injected] = schedule.step_current(self.current[injected])
+            silenced = self._laid_over(stimulus.silenced)
+            yield replace(stimulus, chance=chance, current=current, silenced=silenced)
+
+    def _laid_over(self, scheduled: Mask) -> Mask:
+        if self._silenced is None or self._silenced[0] is not scheduled:
+            self._silenced = scheduled, np.where(self.silent < 0, scheduled, self.silent > 0)
+        return self._silenced[1]
+
+
+def _places(ascending: Ints, neurons: Ints) -> tuple[NDArray[Any], Mask]:
+    places = np.searchsorted(ascending, neurons)
+    return places, np.append(ascending, -1)[places] == neurons

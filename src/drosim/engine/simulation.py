@@ -1,0 +1,246 @@
+"""`drosim.Simulation`: one trial that the caller advances, for closed loops."""
+
+import copy
+import functools
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from drosim.backends.choice import choose
+from drosim.backends.protocol import Backend
+from drosim.base import limits
+from drosim.base.arrays import Doubles, Floats, Ints
+from drosim.base.errors import InputError, warn
+from drosim.base.units import parse_time, step_at
+from drosim.connectome.connectome import Connectome, Selection
+from drosim.engine.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
+from drosim.engine.controls import Controls
+from drosim.engine.running import parse
+from drosim.engine.stretch import Stretch, listed_indices
+from drosim.experiment.experiment import Cells, Input
+from drosim.experiment.fields import Fields
+from drosim.experiment.sources import ExperimentSource, read_request
+from drosim.kernels.native import ieee_floats
+from drosim.plan.plan import make_plan
+from drosim.results.storms import STORM_ADVICE, StormWatch, describe_types
+
+
+class Simulation:
+    """One trial without an end, whose input may change as it goes.
+
+    `inputs` are the neurons whose rate will be set. They are named at the start because the model
+    gives a driven neuron no refractory period. An `experiment` and its keys are as in `drosim.run`,
+    but its duration, trials and recording do not apply. Use each from one thread at a time.
+
+    >>> with drosim.Simulation("standin", inputs="looming") as sim:
+    ...     sim.set_rate("LC4 and side:R", 150)
+    ...     sim.advance("10ms").rate("DNp01")
+    """
+
+    def __init__(
+        self,
+        connectome: Connectome | str | None = None,
+        experiment: ExperimentSource | None = None,
+        *,
+        inputs: Selection | None = None,
+        trial: int = 0,
+        backend: str = "auto",
+        threads: int | None = None,
+        **keys: Any,
+    ) -> None:
+        fly, asked = parse(read_request(experiment).override(**keys), connectome)
+        trial = Fields({"trial": trial}, "Simulation", ["trial"]).integer(
+            "trial", 0, 0, limits.TRIALS - 1
+        )
+        if inputs is not None:
+            cells = Cells(np.unique(listed_indices(fly, inputs)), "inputs")
+            asked = replace(asked, drives=(*asked.drives, Input("inputs", cells, 0.0, None, 0.0)))
+        endless = replace(asked, duration=limits.STEPS * asked.model.dt, trials=1, traced=None)
+        with ieee_floats():
+            plan = make_plan(fly, replace(endless, keeps_state=True))
+        for warning in plan.warnings:
+            warn(warning)
+        self._begin(Controls(plan), backend, threads)
+        self._running.start(trial)
+
+    def _begin(self, controls: Controls, backend: str, threads: int | None) -> None:
+        plan = self._plan = controls.plan
+        self._controls = controls
+        self._indices = _Selections(plan.connectome)
+        self._step = 0
+        self._storm = StormWatch(
+            plan.network.size,
+            plan.network.driven,
+            plan.experiment.model.dt,
+            plan.experiment.storm_threshold,
+        )
+        # Short steps wait on the GPU more than they gain from it, so it must be asked for.
+        choice = choose(backend, threads, plan, consider_gpu=False)
+        for warning in choice.warnings:
+            warn(warning)
+        self._engine = choice.name, threads
+        self._backend: Backend | None = self._new_backend()
+
+    def _new_backend(self) -> Backend:
+        self._network = self._controls.network
+        return choose(*self._engine, replace(self._plan, network=self._network)).create()
+
+    @property
+    def _running(self) -> Backend:
+        if self._backend is None:
+            raise InputError("This Simulation has been closed. Make a new one, or resume one.")
+        return self._backend
+
+    def __repr__(self) -> str:
+        return f"<Simulation of {self._plan.connectome.name} at {1000 * self.time:g} ms>"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Free the engine's memory."""
+        self._backend = None
+
+    @property
+    def time(self) -> float:
+        """Seconds simulated so far."""
+        return self._step / (1000 / self._plan.experiment.model.dt)
+
+    @property
+    def storm_onset_ms(self) -> float | None:
+        return self._storm.onset_ms
+
+    def set_rate(self, neurons: Selection, hz: ArrayLike | None) -> None:
+        """Drive inputs from now on, in place of the experiment's rates; None gives those back.
+
+        `hz` is one number, or one for each neuron: in the order of a list of IDs, or in ascending
+        order of ID for a selector.
+        """
+        indices = self._indices(neurons)
+        top = self._plan.experiment.model.top_rate
+        self._controls.set_rate(indices, _levels(hz, len(indices), "set_rate", "Hz", 0, top))
+
+    def set_current(self, neurons: Selection, mv: ArrayLike | None) -> None:
+        """As `set_rate`, for a current in mV. Any neuron can be given one."""
+        indices, most = self._indices(neurons), limits.MAGNITUDE
+        self._controls.set_current(
+            indices, _levels(mv, len(indices), "set_current", "mV", -most, most)
+        )
+
+    def silence(self, neurons: Selection, silent: bool | None = True) -> None:
+        """Cut their output from now on; they still fire. False restores it.
+
+        None leaves it to the experiment again.
+        """
+        if silent is not None and not isinstance(silent, bool | np.bool_):
+            raise InputError("silence: the second argument is True, False or None.")
+        self._controls.set_silent(self._indices(neurons), silent)
+
+    def advance(self, duration: str) -> Stretch:
+        """Run on for `duration`, such as "10ms", and return the spikes of that stretch.
+
+        Ten calls of "1ms" give the same bytes as one of "10ms".
+        """
+        dt, first = self._plan.experiment.model.dt, self._step
+        steps = step_at(parse_time(duration, "advance: duration"), dt, "advance: duration", warn)
+        if not 1 <= steps <= limits.STEPS - first:
+            raise InputError(
+                f"advance: {duration} is {steps:,} steps of {dt:g} ms. Give 1 to "
+                f"{limits.STEPS - first:,}."
+            )
+        if self._network is not self._controls.network:  # a neuron has its first current
+            snapshot = self._running.snapshot()
+            self._backend = self._new_backend()
+            self._backend.restore(snapshot)
+        backend, parts, was_calm = self._running, [], self._storm.onset_ms is None
+        with ieee_floats():
+            for stimulus in self._controls.stimuli(first, first + steps, backend.stride):
+                try:
+                    parts.append(backend.advance(stimulus))
+                finally:  # Ctrl-C may land after the steps were taken
+                    self._step = backend.step
+                self._storm.add(parts[-1].step, parts[-1].neuron)
+        if was_calm and self._storm.onset_ms is not None:
+            leading = self._storm.leading_types(self._plan.connectome.annotations["type"])
+            warn(
+                f"The network has stormed, from {self._storm.onset_ms:g} ms."
+                f"{describe_types(leading)} {STORM_ADVICE}"
+            )
+        return Stretch(parts, steps, dt, self._plan.connectome, self._indices)
+
+    def voltage(self, neurons: Selection) -> Floats:
+        """Their v now, in mV, in the order that `set_rate` takes."""
+        with ieee_floats():
+            return self._running.read(self._indices(neurons))[0] + self._network.constants.v_rest
+
+    def fork(self) -> "Simulation":
+        """An independent twin. Given the same input, it goes on exactly as this one does."""
+        twin = copy.copy(self)
+        twin._controls, twin._storm = self._controls.copy(), copy.copy(self._storm)
+        snapshot = self._running.snapshot()
+        twin._backend = twin._new_backend()
+        twin._backend.restore(snapshot)
+        return twin
+
+    def save(self, file: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Write a checkpoint. `force` lets it replace an earlier one, and nothing else."""
+        saved = Checkpoint(
+            self._controls, self._running.snapshot(), self._storm.onset_ms, self._storm.recent
+        )
+        write_checkpoint(Path(file).expanduser(), saved, force)
+
+    @classmethod
+    def resume(
+        cls,
+        file: str | os.PathLike[str],
+        connectome: Connectome | str | None = None,
+        *,
+        backend: str = "auto",
+        threads: int | None = None,
+    ) -> Self:
+        """Go on from a checkpoint of any back end. The connectome is found by its content hash."""
+        saved = read_checkpoint(Path(file).expanduser(), connectome)
+        sim = cls.__new__(cls)
+        sim._begin(saved.controls, backend, threads)
+        sim._running.restore(saved.snapshot)
+        sim._step = saved.snapshot.step
+        sim._storm.onset_ms, sim._storm.recent = saved.storm_onset_ms, saved.recent_spikes
+        return sim
+
+
+class _Selections:
+    """Remembers selectors, since a loop names the same few again and again."""
+
+    def __init__(self, fly: Connectome) -> None:
+        self._listed = functools.partial(listed_indices, fly)
+        self._remembered = functools.lru_cache(maxsize=256)(self._listed)
+
+    def __call__(self, neurons: Selection) -> Ints:
+        return self._remembered(neurons) if isinstance(neurons, str) else self._listed(neurons)
+
+
+def _levels(
+    given: ArrayLike | None, count: int, place: str, unit: str, least: float, most: float
+) -> Doubles:
+    """NaN stands for None."""
+    if given is None:
+        return np.array(np.nan)
+    try:
+        values = np.asarray(given)
+    except ValueError:
+        values = np.array(None)
+    if values.dtype.kind not in "fiu" or values.shape not in ((), (count,)):
+        raise InputError(
+            f"{place}: give one number of {unit}, or one for each of the {count:,} neurons."
+        )
+    values = values.astype(np.float64)
+    if (wrong := values[~((values >= least) & (values <= most))]).size:
+        raise InputError(f"{place}: {wrong[0]:g} is not from {least:,g} to {most:,g} {unit}.")
+    return values

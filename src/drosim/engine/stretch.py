@@ -1,0 +1,68 @@
+"""What one `Simulation.advance` gives."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from drosim.backends.protocol import Activity
+from drosim.base.arrays import Doubles, Ints, to_arrow
+from drosim.base.errors import InputError
+from drosim.base.ids import parse_ids
+from drosim.connectome.connectome import Connectome, Selection, select_indices, to_frame
+from drosim.results.folder_writer import seconds_at
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def listed_indices(fly: Connectome, neurons: Selection) -> Ints:
+    """In the order of a list of IDs, or ascending for a selector."""
+    if isinstance(neurons, str):
+        return select_indices(fly.selecting, neurons)
+    indices = fly.selecting.indices_of(parse_ids(neurons, "neurons"), "neurons")
+    if not len(indices) or len(np.unique(indices)) < len(indices):
+        raise InputError("neurons: the list of IDs is empty, or has an ID twice.")
+    return indices
+
+
+class Stretch:
+    """The spikes of some steps. `step` counts from the start of the simulation."""
+
+    def __init__(
+        self,
+        parts: Sequence[Activity],
+        steps: int,
+        dt: float,
+        fly: Connectome,
+        indices_of: Callable[[Selection], Ints],
+    ) -> None:
+        self.step: Ints = np.concatenate([part.step for part in parts])
+        self.neuron_idx: Ints = np.concatenate([part.neuron for part in parts])
+        self._seconds = steps * dt / 1000
+        self._dt = dt
+        self._fly = fly
+        self._indices_of = indices_of
+
+    def __repr__(self) -> str:
+        return f"<Stretch of {1000 * self._seconds:g} ms: {len(self.step):,} spikes>"
+
+    @property
+    def spikes(self) -> "pd.DataFrame":
+        """A row for each spike: `time` in seconds, and `id`."""
+        columns = {
+            "time": to_arrow(seconds_at(self.step, self._dt)),
+            "id": to_arrow(self._fly.graph.ids[self.neuron_idx]),
+        }
+        return to_frame(pa.table(columns), self._fly.synthetic)
+
+    def rates(self, neurons: Selection) -> Doubles:
+        """Each one's Hz: in the order of a list of IDs, or in ascending order for a selector."""
+        indices, fired = self._indices_of(neurons), np.sort(self.neuron_idx)
+        counts = np.searchsorted(fired, indices, "right") - np.searchsorted(fired, indices)
+        return counts / self._seconds
+
+    def rate(self, neurons: Selection) -> float:
+        """Their mean Hz."""
+        return float(self.rates(neurons).mean())

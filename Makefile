@@ -45,6 +45,7 @@ benchmark: $(VENV)/built $(VENV)/extra-dev .venv-brian2/installed .venv-flybrain
 	$(BIN)/python benchmarks/compare.py --chart docs/speed.svg
 	$(BIN)/python benchmarks/scaling.py $(if $(LARVA),--larva $(LARVA))
 	$(BIN)/python benchmarks/importing.py
+	$(BIN)/python benchmarks/screening.py
 
 clean:
 	rm -rf $(VENV) .venv-* build dist

@@ -28,6 +28,11 @@ def test_experiment_examples_run(standin, tmp_path, text):
     assert drosim.run(experiment=tmp_path / "example.toml", trials=1).trials[0].n_spikes > 0
 
 
+@pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda p: p.name)
+def test_example_scripts_run(standin, tmp_path, script):
+    assert succeed(sys.executable, script, cwd=tmp_path).out
+
+
 def test_links_lead_somewhere():
     for page in PAGES:
         for target in re.findall(r"\]\(([^)#:]+)[#)]", page.read_text()):

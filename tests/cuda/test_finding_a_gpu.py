@@ -138,8 +138,8 @@ def test_the_gpus_launch_shape_is_tuned_and_forgotten(cli, toy, emulated_gpu, mo
     monkeypatch.setattr(settings, "tunable_values", lambda _: space)
     Path("e.toml").write_text('connectome = "toy"\n[[drive]]\nneurons = "sugar"\nrate = 9000\n')
     tuned = cli(
-        "tune", "e.toml", "--backend", "cuda", "--slice", "1ms", "--budget", "1min", "--samples", 10,
-        "--warm-ups", 1, "--json",
+        "tune", "e.toml", "--backend", "cuda", "--slice", "1ms", "--budget", "1min",
+        "--samples", 10, "--warm-ups", 1, "--json",
     )  # fmt: skip
     assert json.loads(tuned.out)["candidates"] > 0
     settings.save_tuned({"update_threads": 64}, {}, emulated_gpu.name)

@@ -1,5 +1,6 @@
 """Files that each format version wrote. They must open for ever, so never regenerate them."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -26,6 +27,24 @@ def test_the_result_opens_whole_and_repeats(folder):
     assert (len(result.voltage), len(result.trials[1].v)) == (600, 411)
     assert result.rates(by="type").loc["MN9", "rate"] > 0
     assert drosim.verify(folder / "result").passed
+
+
+def test_the_analysis_opens_whole_and_its_command_finds_it_finished(folder, tmp_path):
+    stored = drosim.read_analysis(folder / "screen")
+    assert stored.table.loc[0, ["candidate", "readout"]].tolist() == ["relay", "MN9"]
+    assert stored.trials["spikes_sha256"].str.len().eq(64).all()
+    options = {"silence_each": ["relay", "GNG232"], "readout": "MN9", "trials": 2}
+    copy = shutil.copytree(folder / "screen", tmp_path / "screen")
+    assert drosim.screen("toy", "sugar-200hz", **options, out=copy).record == stored.record
+
+
+def test_the_checkpoint_goes_on_as_its_experiment_does(folder):
+    stretch = drosim.Simulation.resume(folder / "checkpoint").advance("20ms")
+    whole = drosim.Simulation(experiment=folder / "experiment.toml")
+    whole.set_current("DNp01", 20)
+    whole.advance("10ms")
+    assert stretch.spikes.equals(whole.advance("20ms").spikes)
+    assert stretch.rate("DNp01") > 0
 
 
 def test_the_experiment_still_gives_its_result(folder):

@@ -54,3 +54,41 @@ def toy_connectome():
     columns["hex1"] = [12.0, 12.5] + [None] * (len(ids) - 2)
     columns["somaLocation"] = [[1, 2, 3]] + [None] * (len(ids) - 1)
     return connectome(ids, edges, name="toy", groups={"sugar": "type:LB3b,LB3c"}, **columns)
+
+
+def planted(seed=0, scale=1.0):
+    """in → relay → out, with a brake on out, among 40 types that fire and do not reach it.
+
+    "mute" never fires, and "back" excites out only if it is activated.
+    """
+    rng = np.random.default_rng(seed)
+    types = ["in"] * 10 + ["relay"] * 4 + ["brake"] * 2 + ["out"] * 3 + ["mute", "back"]
+    types += [f"bystander{i:02}" for i in range(40)] + [None]
+    of = {name: [i for i, t in enumerate(types) if t == name] for name in types}
+    links = [("in", "relay", 25), ("in", "brake", 14), ("relay", "out", 50), ("brake", "out", 50)]
+    edges = [
+        (a, b, n)
+        for pre, post, n in [*links, ("back", "out", 300)]
+        for a in of[pre]
+        for b in of[post]
+    ]
+    edges += [(a, b, rng.integers(8, 30)) for a in of["in"] for b in range(21, 61)]
+    edges += [(*rng.integers(21, 61, 2), 20) for _ in range(60)]
+    edges = [(a, b, max(1, round(n * scale))) for a, b, n in edges]
+    sign = [-1 if name == "brake" else 1 for name in types]
+    return connectome(range(len(types)), edges, sign, name="planted", type=types)
+
+
+def igniting(size=300, seed=0):
+    """Ten "in" cells feed a recurrent excitatory "loop", which storms at the default w_syn."""
+    rng = np.random.default_rng(seed)
+    edges = np.column_stack(
+        [
+            rng.integers(0, size, 20 * size),
+            rng.integers(10, size, 20 * size),
+            np.full(20 * size, 40),
+        ]
+    )
+    return connectome(
+        range(size), edges, name="igniting", type=["in"] * 10 + ["loop"] * (size - 10)
+    )

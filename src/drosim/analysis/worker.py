@@ -20,6 +20,7 @@ from drosim.results.recording import Recording
 # A fork costs a snapshot and a restore, which is about what this many steps cost.
 _FORK_STEPS = 100
 _SHARED_SPIKES = 2**23  # of the control, kept in memory for its forks
+_WAITING_SPIKES = 2**15
 _NOBODY = np.empty(0, np.int32)
 
 
@@ -150,8 +151,25 @@ class _Measure:
         self._counts = None if setup.window == (0, plan.steps) else np.zeros(size, np.int64)
         notes_first = setup.notes_first_spikes and run.cells is None
         self._first_spike = np.full(size, plan.steps, np.int32) if notes_first else None
+        self._waiting: list[Activity] = []
+        self._waiting_spikes = 0
 
     def add(self, activity: Activity) -> None:
+        """A quiet trial is taken down all at once, since each call to NumPy holds up the others."""
+        self._waiting.append(activity)
+        self._waiting_spikes += len(activity.step) + 100
+        if self._waiting_spikes > _WAITING_SPIKES:
+            self._take_down()
+
+    def _take_down(self) -> None:
+        if not self._waiting:
+            return
+        parts, self._waiting, self._waiting_spikes = self._waiting, [], 0
+        activity = Activity(
+            np.concatenate([part.step for part in parts]),
+            np.concatenate([part.neuron for part in parts]),
+            parts[0].trace,  # nothing is traced
+        )
         self._recording.add(activity)
         if self._counts is not None:
             within = slice(*np.searchsorted(activity.step, self._setup.window))
@@ -160,6 +178,7 @@ class _Measure:
             np.minimum.at(self._first_spike, activity.neuron, activity.step)
 
     def finish(self, seconds: float) -> Outcome:
+        self._take_down()
         recording = self._recording
         recording.finish(seconds, None)
         counts = recording.counts if self._counts is None else self._counts

@@ -117,9 +117,8 @@ def _describe_screen(record: dict[str, Any]) -> str:
         "were simulated"
     )
     text += f", {record['resumed_trials']:,} of them earlier." if record["resumed_trials"] else "."
-    return (
-        text + " Silencing cuts output only; a candidate that never fires has no effect." * silenced
-    )
+    cut = "\nSilencing cuts output only, so a candidate that never fires has no effect."
+    return text + cut if silenced else text
 
 
 def _say_effects(table: Any) -> None:

@@ -3,10 +3,8 @@
 import copy
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from drosim.base.arrays import Doubles, Ints, Mask
 from drosim.base.errors import InputError
@@ -28,6 +26,8 @@ class Controls:
         self.rate = np.full(len(network.driven), np.nan)
         self.current = np.full(len(network.injected), np.nan)
         self.silent = np.full(network.size, -1, np.int8)
+        self._place_of_driven = np.full(network.size, -1, np.int32)
+        self._place_of_driven[network.driven] = self.network.drive_channel
         self._silenced: tuple[Mask, Mask] | None = None  # the schedule's, and ours from it
 
     def copy(self) -> "Controls":
@@ -37,8 +37,8 @@ class Controls:
         return twin
 
     def set_rate(self, neurons: Ints, hz: Doubles) -> None:
-        places, known = _places(self.network.driven, neurons)
-        if not known.all():
+        places = self._place_of_driven[neurons]
+        if not (known := places >= 0).all():
             raise InputError(
                 f"set_rate: {int((~known).sum()):,} of these neurons are not inputs, such as "
                 f"{self.network.ids[neurons[~known][0]]}.\nName them in Simulation(inputs=...), "
@@ -48,7 +48,7 @@ class Controls:
 
     def set_current(self, neurons: Ints, mv: Doubles) -> None:
         before = self.network.injected
-        if not _places(before, neurons)[1].all():
+        if not (np.append(before, -1)[np.searchsorted(before, neurons)] == neurons).all():
             injected = np.union1d(before, neurons)
             channels = np.arange(len(injected), dtype=np.int32)
             self.network = replace(self.network, injected=injected, current_channel=channels)
@@ -64,14 +64,17 @@ class Controls:
     def stimuli(self, first: int, stop: int, longest: int) -> Iterator[Stimulus]:
         planned, schedule = self.plan.network, self.plan.schedule
         longest = min(longest, max(1, TABLE_CELLS // max(len(self.rate), len(self.current), 1)))
-        driven, injected = ~np.isnan(self.rate), ~np.isnan(self.current)
+        unset, injected = np.isnan(self.rate), ~np.isnan(self.current)
         for stimulus in schedule.stimuli(first, stop, longest):
-            chance = stimulus.chance.take(planned.drive_channel, axis=1)
-            chance[:, driven] = schedule.chance_of(self.rate[driven])
+            chances = schedule.chance_of(self.rate)[np.newaxis]
+            if unset.any():
+                chances = np.where(unset, stimulus.chance.take(planned.drive_channel, 1), chances)
+            chance = chances.astype(np.int64)
             current = np.zeros((len(stimulus.current), len(self.current)), np.float32)
-            places = np.searchsorted(self.network.injected, planned.injected)
-            current[:, places] = stimulus.current[:, planned.current_channel]
-            current[:, injected] = schedule.step_current(self.current[injected])
+            if len(self.current):
+                places = np.searchsorted(self.network.injected, planned.injected)
+                current[:, places] = stimulus.current[:, planned.current_channel]
+                current[:, injected] = schedule.step_current(self.current[injected])
             silenced = self._laid_over(stimulus.silenced)
             yield replace(stimulus, chance=chance, current=current, silenced=silenced)
 
@@ -79,8 +82,3 @@ class Controls:
         if self._silenced is None or self._silenced[0] is not scheduled:
             self._silenced = scheduled, np.where(self.silent < 0, scheduled, self.silent > 0)
         return self._silenced[1]
-
-
-def _places(ascending: Ints, neurons: Ints) -> tuple[NDArray[Any], Mask]:
-    places = np.searchsorted(ascending, neurons)
-    return places, np.append(ascending, -1)[places] == neurons

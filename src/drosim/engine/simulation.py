@@ -36,7 +36,7 @@ class Simulation:
     gives a driven neuron no refractory period. An `experiment` and its keys are as in `drosim.run`,
     but its duration, trials and recording do not apply. Use each from one thread at a time.
 
-    >>> with drosim.Simulation("standin", inputs="looming") as sim:
+    >>> with drosim.Simulation("malecns", inputs="looming") as sim:
     ...     sim.set_rate("LC4 and side:R", 150)
     ...     sim.advance("10ms").rate("DNp01")
     """

@@ -65,4 +65,7 @@ class Stretch:
 
     def rate(self, neurons: Selection) -> float:
         """Their mean Hz."""
-        return float(self.rates(neurons).mean())
+        indices = self._indices_of(neurons)
+        is_chosen = np.zeros(self._fly.n_neurons, bool)
+        is_chosen[indices] = True
+        return int(np.count_nonzero(is_chosen[self.neuron_idx])) / len(indices) / self._seconds

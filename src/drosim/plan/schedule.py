@@ -40,6 +40,10 @@ class KickList:
     steps: Ints  # ascending
 
 
+# Between two changes: who is silenced, the widths of the tables that vary, and the first levels.
+_Period = tuple[Mask, list[int], tuple[Longs, Floats]]
+
+
 class Schedule:
     def __init__(
         self,
@@ -64,7 +68,7 @@ class Schedule:
         self.currents = Channels(currents, self.injected)
         timed: list[Source | Silence] = [*drives, *currents, *silences]
         self._changes = sorted({step for item in timed for step in (item.first, item.stop)})
-        self._latest_silenced: tuple[int, Mask] | None = None
+        self._latest: tuple[int, _Period] | None = None
         ends = [source.stop for source in (*drives, *currents) if source.first < source.stop]
         ends += [int(kicks.steps[-1]) + 1 for kicks in kick_lists if len(kicks.steps)]
         self.input_ends = max(ends, default=0)  # the step from which nothing is stimulated
@@ -77,24 +81,23 @@ class Schedule:
             first = end
 
     def _between_changes(self, first: int, stop: int, longest: int) -> Iterator[Stimulus]:
-        silenced = self._silenced_at(first)
-        varying = [c.count for c in (self.drives, self.currents) if c.varies_at(first)]
+        silenced, varying, steady = self._period_at(first)
         longest = min(longest, max(1, TABLE_CELLS // max(varying, default=1)))
         for start in range(first, stop, longest):
             steps = min(longest, stop - start)
-            if varying or start == first:
-                chance, current = self._levels(start, steps)
+            chance, current = self._levels(start, steps) if varying else steady
             yield Stimulus(start, steps, chance, current, *self._kicks(start, steps), silenced)
 
-    def _silenced_at(self, step: int) -> Mask:
-        """The same array for as long as nothing changes, so that short stimuli stay cheap."""
-        period, latest = bisect.bisect_right(self._changes, step), self._latest_silenced
+    def _period_at(self, step: int) -> _Period:
+        """The same arrays for as long as nothing changes, so that short stimuli stay cheap."""
+        period, latest = bisect.bisect_right(self._changes, step), self._latest
         if latest is None or latest[0] != period:
             silenced = np.zeros(self._size, bool)
             for silence in self._silences:
                 if silence.first <= step < silence.stop:
                     silenced[silence.neurons] = True
-            latest = self._latest_silenced = period, silenced
+            varying = [c.count for c in (self.drives, self.currents) if c.varies_at(step)]
+            latest = self._latest = period, (silenced, varying, self._levels(step, 1))
         return latest[1]
 
     @ieee_floats()
@@ -112,6 +115,8 @@ class Schedule:
 
     def _kicks(self, first: int, steps: int) -> tuple[Ints, Ints]:
         when, who = [np.empty(0, np.int32)], [np.empty(0, np.int32)]
+        if not self._kick_lists:
+            return when[0], who[0]
         for kicks in self._kick_lists:
             due = kicks.steps[slice(*np.searchsorted(kicks.steps, [first, first + steps]))]
             when.append(np.repeat(due, len(kicks.neurons)))

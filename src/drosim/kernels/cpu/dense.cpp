@@ -1,5 +1,3 @@
-#include <optional>
-
 #include "delivery.hpp"
 #include "engine.hpp"
 #include "float_mode.hpp"
@@ -47,18 +45,16 @@ template <class Sum> class Dense final : public DenseEngine {
         const IeeeFloats ieee;
         SpikeList spikes;
         Window window;
-        const auto run_share = [&](size_t owner) {
+        const std::function<void(size_t)> run_share = [&](size_t owner) {
             shares_[owner]->delivery.deliver(timeline_.arriving(), window.steps);
             shares_[owner]->population.advance(window, stimulus, timeline_.trial(), trace);
         };
-        std::optional<Team> team;  // it ends with this call, so the process is free to fork
         while ((window = timeline_.next_window(stimulus, longest_window())).steps) {
             Timeline::for_kicks(stimulus.kicks, window, [&](int32_t neuron, int step) {
                 population_of(neuron).kick(neuron, step);
             });
             if (settings_.threads > 1 && slots() * window.steps >= settings_.team_work) {
-                if (!team) team.emplace(settings_.threads, run_share);
-                team->run_round();
+                team_.get(settings_.threads).run_round(run_share);
             } else {
                 for (size_t owner = 0; owner < shares_.size(); ++owner) run_share(owner);
             }
@@ -100,6 +96,7 @@ template <class Sum> class Dense final : public DenseEngine {
     const Ownership ownership_;
     Buffer<Placement> placements_;
     std::vector<std::unique_ptr<Share<Sum>>> shares_;
+    KeptTeam team_;
 };
 
 }  // namespace

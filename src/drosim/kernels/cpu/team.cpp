@@ -4,6 +4,10 @@
 #include <system_error>
 #include <utility>
 
+#if !defined(_WIN32)
+#include <unistd.h>
+#endif
+
 #include "float_mode.hpp"
 
 namespace drosim {
@@ -20,7 +24,7 @@ static void relax() {
 #endif
 }
 
-Team::Team(size_t size, std::function<void(size_t)> task) : task_(std::move(task)), claims_(size) {
+Team::Team(size_t size) : claims_(size) {
     helpers_.reserve(size);
     try {
         for (size_t member = 1; member < size; ++member) {
@@ -37,7 +41,8 @@ Team::~Team() {
     for (std::thread& helper : helpers_) helper.join();
 }
 
-void Team::run_round() {
+void Team::run_round(const std::function<void(size_t)>& task) {
+    task_ = &task;
     unfinished_ = claims_.size();
     const uint64_t round = ++round_;
     wake_sleepers();
@@ -62,7 +67,7 @@ void Team::take_tasks(size_t member, uint64_t round) {
         uint64_t untaken = round - 1;
         if (!claims_[task].round.compare_exchange_strong(untaken, round)) continue;
         try {
-            task_(task);
+            (*task_)(task);
         } catch (...) {
             const std::lock_guard<std::mutex> lock(mutex_);
             failure_ = std::current_exception();
@@ -87,6 +92,26 @@ void Team::wake_sleepers() {
     // Taking the lock orders this after a sleeper's last look at its condition.
     const std::lock_guard<std::mutex> lock(mutex_);
     changed_.notify_all();
+}
+
+static long this_process() {
+#if defined(_WIN32)
+    return 0;  // it has no fork
+#else
+    return getpid();
+#endif
+}
+
+Team& KeptTeam::get(size_t size) {
+    abandon_if_forked();
+    if (!team_) team_ = std::make_unique<Team>(size);
+    process_ = this_process();
+    return *team_;
+}
+
+// A forked child has none of the threads, so it can neither use the team nor join it.
+void KeptTeam::abandon_if_forked() {
+    if (process_ != this_process()) static_cast<void>(team_.release());
 }
 
 }  // namespace drosim

@@ -5,6 +5,7 @@
 #include <condition_variable>
 #include <exception>
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -16,11 +17,11 @@ namespace drosim {
 // thread that a busy machine has not woken yet.
 class Team {
   public:
-    Team(size_t size, std::function<void(size_t)> task);
+    explicit Team(size_t size);
     ~Team();
 
     // Runs every task once, and rethrows a task's exception when all have ended.
-    void run_round();
+    void run_round(const std::function<void(size_t)>& task);
 
   private:
     struct alignas(64) Claim {
@@ -32,7 +33,7 @@ class Team {
     template <class Ready> void wait_until(Ready ready);
     void wake_sleepers();
 
-    std::function<void(size_t)> task_;
+    const std::function<void(size_t)>* task_ = nullptr;
     std::vector<Claim> claims_;
     alignas(64) std::atomic<uint64_t> round_{0};
     std::atomic<bool> closing_{false};
@@ -41,6 +42,20 @@ class Team {
     std::condition_variable changed_;
     std::exception_ptr failure_;
     std::vector<std::thread> helpers_;
+};
+
+// A team that lasts from call to call, since a closed loop's calls are too short to start threads.
+class KeptTeam {
+  public:
+    ~KeptTeam() { abandon_if_forked(); }
+
+    Team& get(size_t size);
+
+  private:
+    void abandon_if_forked();
+
+    std::unique_ptr<Team> team_;
+    long process_ = 0;
 };
 
 }  // namespace drosim

@@ -31,7 +31,9 @@ class Timeline {
     Window next_window(const Stimulus& stimulus, int32_t longest = max_window_steps) const {
         const int32_t left = stimulus.first_step + stimulus.steps - step_;
         const int32_t until_settling = delay_ - step_ % delay_;
-        const int32_t steps = std::min({until_settling, left, longest});
+        int32_t steps = std::min({until_settling, left, max_window_steps});
+        // A window costs a pass over all state, so a short remainder is not worth one of its own.
+        if (steps > longest + longest / 3) steps = longest;
         return {step_, steps, steps == until_settling};
     }
 

@@ -5,7 +5,8 @@ set(DROSIM_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,u
 option(DROSIM_GENERIC_LOOPS "For tests: add 16-lane loops that need no AVX-512" OFF)
 
 if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
-  message(FATAL_ERROR "drosim needs GCC or Clang, for their vector types.")
+  message(FATAL_ERROR "drosim needs GCC or Clang, for their vector types. On Windows, "
+    "install Visual Studio's Clang tools and set CMAKE_ARGS=\"-T ClangCL\".")
 endif()
 
 set(CMAKE_CXX_STANDARD 17)
@@ -20,7 +21,14 @@ find_package(nanobind CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 
 # These come after the user's CXXFLAGS, so that no setting there can change a result.
-add_compile_options(-fno-fast-math -ffp-contract=off -fno-lto)
+set(exact_flags -fno-fast-math -ffp-contract=off -fno-lto)
+set(warning_flags -Wall -Wextra)
+if(MSVC)  # clang-cl, which takes Clang's own flags only with a prefix
+  list(TRANSFORM exact_flags PREPEND /clang:)
+  set(warning_flags /W4)
+  add_compile_definitions(NOMINMAX)
+endif()
+add_compile_options(${exact_flags})
 if(DROSIM_SANITIZE)
   add_compile_options(-fsanitize=${DROSIM_SANITIZE} -fno-sanitize-recover=all -g1)
   add_link_options(-fsanitize=${DROSIM_SANITIZE})
@@ -32,8 +40,9 @@ nanobind_add_module(_core NOMINSIZE
   ${kernels}/cpu/dense.cpp
   ${kernels}/cpu/dispatch.cpp
   ${kernels}/cpu/lazy.cpp
-  ${kernels}/cpu/team.cpp)
-target_compile_options(_core PRIVATE -Wall -Wextra)
+  ${kernels}/cpu/team.cpp
+  ${kernels}/microvilli/bindings.cpp)
+target_compile_options(_core PRIVATE ${warning_flags})
 target_link_libraries(_core PRIVATE Threads::Threads)
 
 # One copy of the vector loops. Further arguments are its compiler flags.
@@ -41,7 +50,7 @@ function(add_vector_loops name vector_bytes)
   add_library(${name}_loops OBJECT ${kernels}/cpu/vector_loops.cpp)
   target_compile_definitions(${name}_loops PRIVATE
     DROSIM_LOOPS=${name}_loops DROSIM_LOOPS_NAME="${name}" DROSIM_VECTOR_BYTES=${vector_bytes})
-  target_compile_options(${name}_loops PRIVATE -Wall -Wextra ${ARGN})
+  target_compile_options(${name}_loops PRIVATE ${warning_flags} ${ARGN})
   target_link_libraries(_core PRIVATE ${name}_loops)
 endfunction()
 

@@ -16,13 +16,14 @@ INSTALL := PIP_CONSTRAINT=constraints.txt PIP_BUILD_CONSTRAINT=constraints.txt \
 .NOTPARALLEL:
 
 demo: $(VENV)/built
-	$(BIN)/drosim demo
+	$(BIN)/drosim demo -o runs/demo --force
 
 test: $(VENV)/built $(VENV)/extra-dev
 	$(BIN)/pytest $(TEST_JOBS) -m "not slow"
 
-# The slow checks: sanitizers, NVRTC, Brian2, packaging and the full-size imports.
+# The slow checks: see docs/development.md.
 test-all: $(VENV)/built $(VENV)/extra-dev $(VENV)/extra-cuda .venv-brian2/installed
+	@scripts/install_test_tools.sh
 	$(BIN)/pytest $(TEST_JOBS) -m slow
 
 # With an NVIDIA GPU: its tests, which fail instead of skipping, and then its benchmark.
@@ -46,6 +47,8 @@ benchmark: $(VENV)/built $(VENV)/extra-dev .venv-brian2/installed .venv-flybrain
 	$(BIN)/python benchmarks/scaling.py $(if $(LARVA),--larva $(LARVA))
 	$(BIN)/python benchmarks/importing.py
 	$(BIN)/python benchmarks/screening.py
+	$(BIN)/python benchmarks/photoreceptors.py
+	$(BIN)/python benchmarks/report_size.py
 
 clean:
 	rm -rf $(VENV) .venv-* build dist

@@ -1,6 +1,7 @@
-"""Time and memory."""
+"""Time and memory, and the C++ loops that drosim is measured against."""
 
 import contextlib
+import ctypes
 import os
 import subprocess
 import sys
@@ -35,6 +36,13 @@ def peak_bytes(*command: Any) -> int:
     if done.returncode:
         raise RuntimeError(done.stderr[-4000:])
     return int(done.stdout)
+
+
+def compiled(source: Path, folder: Any, *flags: Any) -> ctypes.CDLL:
+    library = Path(folder, source.stem + ".so")
+    command = [os.environ.get("CXX", "c++"), "-std=c++17", "-O3", "-shared", "-fPIC", *flags]
+    subprocess.run([*command, source, "-o", library], check=True)
+    return ctypes.CDLL(str(library))
 
 
 @contextlib.contextmanager

@@ -4,7 +4,6 @@ import argparse
 import contextlib
 import ctypes
 import functools
-import os
 import subprocess
 import sys
 import warnings
@@ -22,7 +21,7 @@ from drosim.connectome import store
 from drosim.connectome.connectome import assemble
 from drosim.connectome.datasets import catalogue
 from drosim.connectome.graph import Graph
-from measuring import peak_bytes, scratch_store, timed
+from measuring import compiled, peak_bytes, scratch_store, timed
 from workloads import QUIET, STORM, Workload, from_the_shell, stored_standin
 
 SAMPLES = 3
@@ -93,20 +92,7 @@ def crowding(name: str) -> None:
 
 
 def cost_of_an_event(fly: drosim.Connectome, folder: Path) -> None:
-    source, library = Path(__file__).with_name("scatter.cpp"), folder / "scatter.so"
-    subprocess.run(
-        [
-            os.environ.get("CXX", "c++"),
-            "-O3",
-            "-funroll-loops",
-            "-shared",
-            "-fPIC",
-            source,
-            "-o",
-            library,
-        ],
-        check=True,
-    )
+    library = compiled(Path(__file__).with_name("scatter.cpp"), folder, "-funroll-loops")
     graph = fly.graph
     edges = (graph.targets << 8 | graph.synapses & 0x7F).view(np.uint32)
     sums, ours, bare = np.zeros(fly.n_neurons, np.int16), [], []
@@ -116,9 +102,7 @@ def cost_of_an_event(fly: drosim.Connectome, folder: Path) -> None:
         first, *rest = (
             ctypes.c_void_p(a.ctypes.data) for a in (senders, graph.row_start, edges, sums)
         )
-        call = functools.partial(
-            ctypes.CDLL(str(library)).scatter, first, ctypes.c_int64(len(senders)), *rest
-        )
+        call = functools.partial(library.scatter, first, ctypes.c_int64(len(senders)), *rest)
         ours.append(trial.seconds)
         bare.append(timed(call)[0])
     events = int(np.diff(graph.row_start)[senders].sum())

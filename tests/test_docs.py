@@ -1,36 +1,64 @@
+import os
 import re
+import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
 import drosim
+from drosim.cli.arguments import build_parser
 from support.data import ROOT
 from support.processes import succeed
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
+BLOCK = re.compile(r"^```(sh|python|toml)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
-def blocks(language):
-    pattern = re.compile(rf"^```{language}\n(.*?)^```", re.MULTILINE | re.DOTALL)
-    return [pytest.param(code, id=p.name) for p in PAGES for code in pattern.findall(p.read_text())]
+@pytest.fixture
+def clone(standin, tmp_path, monkeypatch):
+    """A folder with the examples, and a shell that finds drosim."""
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    monkeypatch.setenv("MPLBACKEND", "agg")
 
 
-@pytest.mark.parametrize("code", blocks("python"))
-def test_python_examples_run(standin, tmp_path, code):
-    assert succeed(sys.executable, "-c", code, cwd=tmp_path).out
-
-
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    "text", [*blocks("toml"), pytest.param((ROOT / "examples/sugar.toml").read_text(), id="sugar")]
+    "page",
+    [p for p in PAGES if BLOCK.search(p.read_text())],
+    ids=lambda p: f"{p.parent.name}/{p.name}",
 )
-def test_experiment_examples_run(standin, tmp_path, text):
-    (tmp_path / "example.toml").write_text(text)
-    assert drosim.run(experiment=tmp_path / "example.toml", trials=1).trials[0].n_spikes > 0
+def test_a_pages_blocks_run_in_order(clone, page):
+    for language, code in BLOCK.findall(page.read_text()):
+        if language == "toml":
+            Path("example.toml").write_text(code)
+            assert drosim.run(experiment="example.toml", trials=1).trials[0].n_spikes > 0
+        else:
+            program = ("bash", "-e") if language == "sh" else (sys.executable,)
+            assert succeed(*program, "-c", code).out
+    if page.name == "tutorial.md":
+        finding = drosim.read_analysis("runs/who").table.iloc[0]
+        assert f"The first row is `{finding['candidate']}`" in page.read_text()
+        assert (finding["ratio"], finding["q"]) == pytest.approx((0.9, 0), abs=0.03)
 
 
-@pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda p: p.name)
-def test_example_scripts_run(standin, tmp_path, script):
-    assert succeed(sys.executable, script, cwd=tmp_path).out
+@pytest.mark.slow
+@pytest.mark.parametrize("example", sorted(path.name for path in (ROOT / "examples").glob("*.*")))
+def test_the_examples_run(clone, example):
+    if example.endswith(".py"):
+        assert succeed(sys.executable, Path("examples", example)).out
+    else:
+        assert drosim.run(experiment=Path("examples", example), trials=1).trials[0].n_spikes > 0
+
+
+def test_every_command_and_flag_is_documented():
+    pages = "".join(page.read_text() for page in PAGES)
+    commands = build_parser()._subparsers._group_actions[0].choices
+    flags = {flag for c in commands.values() for flag in re.findall(r"--[a-z-]+", c.format_usage())}
+    assert [name for name in commands if f"`drosim {name}" not in pages] == []
+    assert [flag for flag in flags if flag not in pages and f"`{flag[2:]}`" not in pages] == []
 
 
 def test_links_lead_somewhere():

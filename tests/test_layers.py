@@ -9,6 +9,7 @@ LAYERS = [
     "_core",
     "kernels",
     "connectome",
+    "senses",
     "experiment",
     "plan",
     "backends",
@@ -16,6 +17,7 @@ LAYERS = [
     "engine",
     "analysis",
     "tuning",
+    "reporting",
     "shiu",
     "cli",
 ]

@@ -23,10 +23,14 @@ if TYPE_CHECKING:
     from drosim.connectome.loading import load
     from drosim.connectome.own_data import import_connectome
     from drosim.engine.running import run
+    from drosim.engine.sensing import Sight, hear, see
     from drosim.engine.simulation import Simulation
     from drosim.engine.stretch import Stretch
     from drosim.engine.verification import Verification, verify
+    from drosim.reporting.exporting import export
+    from drosim.reporting.reports import report
     from drosim.results.result import Result, Trial, read_result
+    from drosim.senses.photoreceptor import LightResponse, Photoreceptors
 
 __version__ = VERSION
 __all__ = [
@@ -35,19 +39,26 @@ __all__ = [
     "DrosimError",
     "DrosimWarning",
     "InputError",
+    "LightResponse",
+    "Photoreceptors",
     "Result",
+    "Sight",
     "Simulation",
     "Stretch",
     "Trial",
     "Verification",
     "calibrate",
     "compare",
+    "export",
+    "hear",
     "import_connectome",
     "load",
     "read_analysis",
     "read_result",
+    "report",
     "run",
     "screen",
+    "see",
     "sweep",
     "verify",
 ]
@@ -55,19 +66,26 @@ __all__ = [
 _MODULES = {
     "Analysis": "analysis.outcome",
     "Connectome": "connectome.connectome",
+    "LightResponse": "senses.photoreceptor",
+    "Photoreceptors": "senses.photoreceptor",
     "Result": "results.result",
+    "Sight": "engine.sensing",
     "Simulation": "engine.simulation",
     "Stretch": "engine.stretch",
     "Trial": "results.result",
     "Verification": "engine.verification",
     "calibrate": "analysis.calibration",
     "compare": "analysis.comparing",
+    "export": "reporting.exporting",
+    "hear": "engine.sensing",
     "import_connectome": "connectome.own_data",
     "load": "connectome.loading",
     "read_analysis": "analysis.outcome",
     "read_result": "results.result",
+    "report": "reporting.reports",
     "run": "engine.running",
     "screen": "analysis.screening",
+    "see": "engine.sensing",
     "sweep": "analysis.sweeping",
     "verify": "engine.verification",
 }

@@ -38,3 +38,39 @@ class Engine:
         flight_neuron: Ints,
         /,
     ) -> None: ...
+
+FAST_STATE_BYTES: int
+
+class ExactCell:
+    def __init__(self, seed: int, id: int, /) -> None: ...
+    @property
+    def ns(self) -> float: ...
+    def advance(self, light: Floats, hold: int, voltage: Floats, open: Floats) -> None: ...
+
+class BumpTables:
+    def __init__(
+        self,
+        nodes: NDArray[np.uint8],
+        drives: NDArray[np.float64],
+        stage_ms: NDArray[np.float64],
+        /,
+    ) -> None: ...
+    def advance(
+        self,
+        seed: int,
+        ids: NDArray[np.int64],
+        states: NDArray[np.uint8],
+        light: Floats,
+        hold: int,
+        voltage: Floats,
+        open: Floats,
+    ) -> None: ...
+
+def run_clamped(
+    seed: int,
+    v: float,
+    ns: float,
+    first_photons: int,
+    photons_per_second: float,
+    traces: NDArray[np.int16],
+) -> None: ...

@@ -137,6 +137,9 @@ def test_each_kind_of_candidate(fly, tmp_path):
     assert names("type", among="relay or mute") == ["mute", "relay"]
     assert names(str(tmp_path / "ids.csv")) == ["both", "one"]
     assert names(tmp_path / "sets.csv") == names({"A": [10], "B": "out"}) == ["A", "B"]
+    (tmp_path / "typo.csv").write_text("name,id\nsweet,10\nSweet.,11\n")
+    with pytest.warns(drosim.DrosimWarning, match="are two sets"):
+        assert names(tmp_path / "typo.csv") == ["Sweet.", "sweet"]
     assert names("type", among="not bystander*", top=1) == ["relay"]
     assert names("type", top=5, of=drosim.run(fly, drive={"back": 100})) == ["out"]
 

@@ -24,7 +24,7 @@ def digests(result):
 
 @pytest.mark.parametrize("threads", [2, 3, 16])
 def test_trials_side_by_side_equal_trials_in_turn(toy, threads, monkeypatch):
-    monkeypatch.setattr(choice, "usable_cores", lambda: 16)
+    monkeypatch.setattr("drosim.base.threads.usable_cores", lambda: 16)
     keys = {"drive": {"sugar": 200}, "trials": 7, "duration": "100ms"}
     result = drosim.run(toy, **keys, threads=threads)
     assert result.record["engine"]["concurrent_trials"] == min(threads, 7)
@@ -33,7 +33,7 @@ def test_trials_side_by_side_equal_trials_in_turn(toy, threads, monkeypatch):
 
 
 def test_fewer_trials_run_at_once_when_memory_is_short(toy, monkeypatch):
-    monkeypatch.setattr(choice, "usable_cores", lambda: 8)
+    monkeypatch.setattr("drosim.base.threads.usable_cores", lambda: 8)
     monkeypatch.setattr(choice, "free_memory", lambda: 1000)
     chosen = choice.choose("auto", 8, plan_of(toy, trials=30))
     assert (chosen.name, chosen.concurrent_trials, chosen.settings.threads) == ("cpu", 1, 8)

@@ -10,6 +10,7 @@ import pytest
 from support.data import ROOT
 from support.processes import succeed
 
+PHOTORECEPTOR = "tests/senses/test_photoreceptor.py"
 pytestmark = [
     pytest.mark.slow,
     pytest.mark.skipif(sys.platform != "linux", reason="preloads GCC's run-time libraries"),
@@ -53,7 +54,7 @@ def test_the_kernel_is_clean(tmp_path, sanitizers, runtime, mark):
         "setarch", platform.machine(), "-R", "env", *(f"{k}={v}" for k, v in settings.items()),
         sys.executable, "-m", "pytest", "--capture=sys", "-p", "no:cacheprovider",
         f"--kernel={kernel}", "tests/exactness/test_cpu_equals_reference.py",
-        "tests/exactness/test_lazy.py",
+        "tests/exactness/test_lazy.py", f"{PHOTORECEPTOR}::test_a_cell_depends_on_nothing_else",
         cwd=ROOT,
     )  # fmt: skip
     assert "generic512" in outcome.out, "the instrumented kernel was not the one tested"

@@ -47,6 +47,15 @@ def test_the_checkpoint_goes_on_as_its_experiment_does(folder):
     assert stretch.rate("DNp01") > 0
 
 
+def test_a_checkpoint_keeps_its_adapted_eye_and_the_sound_that_is_playing(folder):
+    """The senses' last bits may differ between machines, so this compares rates."""
+    sim = drosim.Simulation.resume(folder / "checkpoint-senses")
+    assert sim._controls.senses["eye"].rates(1000, 1)[0, 0] == pytest.approx(4 * (82 - 17), rel=0.1)
+    stretch = sim.advance("150ms")
+    assert stretch.rate("R1-R6") > 100
+    assert stretch.rate("sugar") > 30
+
+
 def test_the_experiment_still_gives_its_result(folder):
     now, then = (
         drosim.run(experiment=folder / "experiment.toml"),

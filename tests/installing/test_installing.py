@@ -43,12 +43,13 @@ def pinned(monkeypatch, empty_home):
 def demo_after_installing(requirement, folder):
     succeed(sys.executable, "-m", "venv", folder / "env")
     succeed(folder / "env/bin/pip", "install", requirement)
-    return succeed(folder / "env/bin/drosim", "demo", cwd=folder).out
+    return succeed(folder / "env/bin/drosim", "demo", "-o", "demo", cwd=folder).out
 
 
 def test_make_demo_in_a_fresh_clone(repository, tmp_path):
     succeed("git", "clone", repository, clone := tmp_path / "a folder/drosim")
     assert SUGAR_DIGEST in succeed("make", "demo", f"PYTHON={sys.executable}", cwd=clone).out
+    assert "What happened" in (clone / "runs/demo/report.html").read_text("utf-8")
     assert succeed("git", "status", "--porcelain", cwd=clone).out == ""
 
 
@@ -60,5 +61,9 @@ def test_demo_from_a_wheel_built_from_the_sdist_with_no_job_over_1_gb(repository
     assert peak_bytes(sys.executable, "-m", "build", "--outdir", tmp_path, repository) < 1e9
     (wheel,) = tmp_path.glob("*.whl")
     with zipfile.ZipFile(wheel) as archive:
-        assert {"drosim/py.typed", "drosim/kernels/common/step.hpp"} <= set(archive.namelist())
+        assert {"drosim/py.typed", "drosim/kernels/cuda/update.cu"} <= set(archive.namelist())
     assert SUGAR_DIGEST in demo_after_installing(wheel, tmp_path)
+    assert (
+        "baseline: exact"
+        in succeed(tmp_path / "env/bin/python", ROOT / "scripts/check_wheel.py").out
+    )

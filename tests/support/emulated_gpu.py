@@ -1,7 +1,6 @@
 """A `Device` that runs the real kernel source on the CPU, for the real host code."""
 
 import ctypes
-import os
 import threading
 import weakref
 from pathlib import Path
@@ -10,19 +9,15 @@ import numpy as np
 
 from drosim.backends.cuda.compiling import SOURCES
 from drosim.backends.cuda.device import GpuMemoryError
-from support.processes import succeed
+from measuring import compiled
 
 GUARD_BYTES, GARBAGE = 4096, 0xA5
 ONE_LAUNCH_AT_A_TIME = threading.Lock()
 
 
 def build(folder, *flags):
-    library = Path(folder, "emulated_gpu.so")
-    succeed(
-        os.environ.get("CXX", "c++"), "-std=c++17", "-O2", "-ffp-contract=off", *flags, "-shared",
-        "-fPIC", "-I", SOURCES / "cuda", Path(__file__).with_suffix(".cpp"), "-o", library,
-    )  # fmt: skip
-    loaded = ctypes.CDLL(str(library))
+    source = Path(__file__).with_suffix(".cpp")
+    loaded = compiled(source, folder, "-ffp-contract=off", "-I", SOURCES / "cuda", *flags)
     loaded.launch.restype = ctypes.c_bool
     return loaded
 

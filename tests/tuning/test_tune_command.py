@@ -64,7 +64,7 @@ def test_saved_settings_belong_to_one_machine_and_version_and_yield_to_explicit_
     cli, monkeypatch
 ):
     monkeypatch.setattr(settings, "usable_cores", lambda: 2)
-    monkeypatch.setattr("drosim.backends.choice.usable_cores", lambda: 2)
+    monkeypatch.setattr("drosim.base.threads.usable_cores", lambda: 2)
     settings.save_tuned({"threads": 1}, {})
     assert cli(*RUN).json["engine"]["settings"]["threads"] == 1
     assert cli(*RUN, "--threads", 2).json["engine"]["settings"]["threads"] == 2

@@ -63,7 +63,8 @@ def calibrate(
         raise given.fault("tolerance", "must be a share from 0.001 to 1, such as 0.01.")
     if target is not None and given.number("target", unit="Hz") <= 0:
         raise given.fault("target", "must be above 0 Hz.")
-    fly, base = parse(read_request(experiment).override(**keys), connectome)
+    with showing_progress(progress):
+        fly, base = parse(read_request(experiment).override(**keys), connectome, threads)
     if base.model.w_syn <= 0 or not (base.drives or base.currents):
         raise InputError(f"{base.place}: a calibration needs a drive, and a w_syn above 0.")
     readouts = named_sets(fly.selecting, "all" if readout is None else readout, "readout")

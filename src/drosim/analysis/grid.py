@@ -33,7 +33,9 @@ class Point:
     experiment: Experiment
 
 
-def grid_points(request: Request, fly: Connectome, vary: Mapping[str, Any] | None) -> list[Point]:
+def grid_points(
+    request: Request, fly: Connectome, vary: Mapping[str, Any] | None, threads: int | None
+) -> list[Point]:
     """Without `vary`, the one experiment. The last key changes fastest."""
     if not isinstance(vary := vary or {}, Mapping):
         raise InputError(f'vary = {shown(vary)} is not a dict, such as {{"w_syn": [0.1, 0.2]}}.')
@@ -47,7 +49,7 @@ def grid_points(request: Request, fly: Connectome, vary: Mapping[str, Any] | Non
         keys = dict(request.keys)
         for path, value in zip(axes, values, strict=True):
             _set(keys, request.keys, path, value)
-        experiment = parse(replace(request, keys=keys), fly)[1]
+        experiment = parse(replace(request, keys=keys), fly, threads)[1]
         points.append(Point(dict(zip(columns, values, strict=True)), experiment))
     return points
 

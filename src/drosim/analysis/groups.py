@@ -1,6 +1,7 @@
 """Named sets of neurons: a screen's candidates, and the read-outs."""
 
 import os
+import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +12,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from drosim.base.arrays import Ints, Longs, Mask
-from drosim.base.errors import InputError, shown
+from drosim.base.errors import InputError, shown, warn
 from drosim.base.ids import ID_COLUMNS, is_list
 from drosim.connectome.annotations import coded, column_named
 from drosim.connectome.connectome import Connectome, select_indices
@@ -117,7 +118,7 @@ def _names_a_table(text: str) -> bool:
 def _read_sets(fly: Connectome, path: Path) -> dict[str, Longs]:
     """A row has a name, and an ID or a selector. Rows with one name are one set."""
     from drosim.base.tables.reader import open_table
-    from drosim.base.tables.table import header_with
+    from drosim.base.tables.table import header_with, plain_name
     from drosim.base.tables.values import to_ids
 
     parts: dict[str, list[Ints]] = {}
@@ -142,4 +143,12 @@ def _read_sets(fly: Connectome, path: Path) -> dict[str, Longs]:
                 )
     if not parts:
         raise InputError(f"{path} has a header and no candidates.")
+    first_spelling: dict[str, str] = {}
+    for name in parts:
+        plain = plain_name(unicodedata.normalize("NFKC", name))
+        if (other := first_spelling.setdefault(plain, name)) != name:
+            warn(
+                f"{path}: {shown(other)} and {shown(name)} are two sets. If they are one, "
+                "spell them alike."
+            )
     return {name: fly.graph.ids[np.concatenate(cells)] for name, cells in parts.items()}

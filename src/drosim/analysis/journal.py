@@ -13,9 +13,7 @@ from drosim.analysis.outcome import TABLE_OF, TRIALS, read_analysis_record
 from drosim.analysis.tasks import Outcome
 from drosim.base.atomic import AlreadyThereError, explaining_full_disk, new_folder
 from drosim.base.files import to_json
-from drosim.results.folder_writer import ANALYSIS_RECORD, check_replaceable
-
-_LINES, _LOCK = "progress.jsonl", ".lock"
+from drosim.results.folder_writer import ANALYSIS_RECORD, JOURNAL, LOCK, check_replaceable
 
 
 class Journal(contextlib.ExitStack):
@@ -25,15 +23,16 @@ class Journal(contextlib.ExitStack):
         super().__init__()
         self._folder = folder
         is_analysis = (folder / ANALYSIS_RECORD).is_file()
-        if is_analysis:
+        self.is_finished: bool = is_analysis and not force and self._check_own(record)["finished"]
+        if self.is_finished:
+            return
+        if is_analysis and force:
             self._lock().release()  # not even --force takes a folder from a running command
-        if is_analysis and not force:
-            self._check_own(record)
-        else:
+        if force or not is_analysis:
             self._create(record, force)
         self.callback(self._lock().release)
-        try:
-            self.is_finished: bool = self._check_own(record)["finished"]
+        try:  # again, since another command may have come between
+            self.is_finished = self._check_own(record)["finished"]
         except BaseException:
             self.close()
             raise
@@ -41,7 +40,7 @@ class Journal(contextlib.ExitStack):
     def read(self) -> dict[str, Outcome]:
         """A line that a kill has cut short, or that is damaged, is simply done again."""
         outcomes: dict[str, Outcome] = {}
-        with contextlib.suppress(FileNotFoundError), (self._folder / _LINES).open("rb") as lines:
+        with contextlib.suppress(FileNotFoundError), (self._folder / JOURNAL).open("rb") as lines:
             for line in lines:
                 checksum, _, content = line.strip().partition(b" ")
                 if checksum == xxhash.xxh3_64_hexdigest(content).encode():
@@ -50,17 +49,17 @@ class Journal(contextlib.ExitStack):
 
     def add(self, outcomes: dict[str, Outcome]) -> None:
         content = json.dumps(outcomes, separators=(",", ":")).encode()
-        with explaining_full_disk(self._folder), (self._folder / _LINES).open("ab") as file:
+        with explaining_full_disk(self._folder), (self._folder / JOURNAL).open("ab") as file:
             file.write(b"\n" + xxhash.xxh3_64_hexdigest(content).encode() + b" " + content)
 
     def discard(self) -> None:
-        (self._folder / _LINES).unlink(missing_ok=True)
+        (self._folder / JOURNAL).unlink(missing_ok=True)
         self.close()
         with contextlib.suppress(OSError):
-            (self._folder / _LOCK).unlink()
+            (self._folder / LOCK).unlink()
 
     def _create(self, record: dict[str, Any], force: bool) -> None:
-        files = dict.fromkeys((TABLE_OF[record["kind"]], TRIALS, _LINES, _LOCK))
+        files = dict.fromkeys((TABLE_OF[record["kind"]], TRIALS))
         check = functools.partial(check_replaceable, self._folder, force)
         with new_folder(self._folder, check) as work:
             (work / ANALYSIS_RECORD).write_text(to_json(record | {"files": files}))
@@ -75,7 +74,7 @@ class Journal(contextlib.ExitStack):
         return found
 
     def _lock(self) -> Any:
-        lock = FileLock(self._folder / _LOCK, timeout=0)
+        lock = FileLock(self._folder / LOCK, timeout=0)
         try:
             lock.acquire()
         except Timeout:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from drosim.analysis.plots import AnalysisPlots
 from drosim.base.atomic import new_file
 from drosim.base.errors import InputError
 from drosim.base.files import checksum_of, read_versioned, to_json
@@ -38,6 +39,8 @@ class Analysis:
         self._record = record
         self._table = table
         self._trials = trials
+        names: list[str] = table.column_names
+        self._labels = names[: names.index("readout") + 1]  # the columns that say what a row is
 
     def __repr__(self) -> str:
         remarks = ", synthetic" * self.synthetic + ", stormed" * self.stormed
@@ -58,6 +61,11 @@ class Analysis:
     def record(self) -> dict[str, Any]:
         """The content of `analysis.json`."""
         return copy.deepcopy(self._record)
+
+    @property
+    def plot(self) -> AnalysisPlots:
+        """`effects` and `curves`, on Matplotlib axes."""
+        return AnalysisPlots(self)
 
     def _frame(self, table: pa.Table) -> "pd.DataFrame":
         frame = to_frame(table, self.synthetic)

@@ -74,12 +74,13 @@ def screen(
     if of is not None and top is None:
         raise InputError("--of names the run whose top responders to screen. Give --top N too.")
     request = read_request(experiment).override(**keys)
-    fly, base = parse(request, connectome)
+    with showing_progress(progress):
+        fly, base = parse(request, connectome, threads)
+        points = grid_points(request, fly, vary, threads)
     options = Options(backend, threads, scheduler, out, force)
     study = Study("screen", fly, named_sets(fly.selecting, readout, "readout"), options)
     each = activate_each if silence_each is None else silence_each
     candidates, notes = find_candidates(fly, each, among)
-    points = grid_points(request, fly, vary)
     rates = _activation_rates(rate, [point.experiment for point in points])
     setups = study.add_points(points, start, stop)
     if rate is not None:

@@ -125,7 +125,6 @@ class Study:
                     Journal(self._folder, self._record, options.force)
                 )
                 if self._journal.is_finished:
-                    self._journal.discard()
                     yield self._told(read_analysis(self._folder))
                     return
                 self.outcomes = self._journal.read()

@@ -45,10 +45,11 @@ def sweep(
     if not vary:
         raise InputError("There is nothing to sweep. Name values to vary, as in w_syn=0.1,0.2.")
     request = read_request(experiment).override(**keys)
-    fly, base = parse(request, connectome)
+    with showing_progress(progress):
+        fly, base = parse(request, connectome, threads)
+        points = grid_points(request, fly, vary, threads)
     options = Options(backend, threads, scheduler, out, force)
     study = Study("sweep", fly, named_sets(fly.selecting, readout, "readout"), options)
-    points = grid_points(request, fly, vary)
     setups = study.add_points(points, start, stop)
     study.warnings |= dict.fromkeys(too_few_trials(base.trials))
     question = {"vary": list(points[0].values), "start": start, "stop": stop}

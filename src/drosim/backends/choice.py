@@ -1,7 +1,6 @@
 """Picks a back end, and shares the machine's cores between trials."""
 
 import functools
-import numbers
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -18,9 +17,9 @@ from drosim.backends.settings import (
     default_settings,
     load_tuned,
 )
-from drosim.base import limits
 from drosim.base.errors import InputError, shown, suggest
-from drosim.base.machine import free_memory, usable_cores
+from drosim.base.machine import free_memory
+from drosim.base.threads import cores_to_use
 from drosim.kernels.native import why_unavailable
 from drosim.plan.plan import Plan
 
@@ -137,15 +136,3 @@ def _on_cpu(plan: Plan, runs: int, cores: int, all_of_them: bool) -> Choice:
         settings = replace(settings, awake_share=0.0)
     create = functools.partial(CpuBackend, network, settings)
     return Choice("cpu", create, concurrent, settings, tuned)
-
-
-def cores_to_use(threads: int | None) -> int:
-    """More threads than cores would only take turns."""
-    if threads is None:
-        return usable_cores()
-    whole = isinstance(threads, numbers.Integral) and not isinstance(threads, bool)
-    if not whole or not 1 <= threads <= limits.THREADS:
-        raise InputError(
-            f"threads = {shown(threads)} must be a whole number from 1 to {limits.THREADS:,}."
-        )
-    return min(int(threads), usable_cores())

@@ -1,5 +1,8 @@
 """Names for NumPy array types, and bridges between NumPy and Arrow."""
 
+import mmap
+import tempfile
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +16,8 @@ Longs = NDArray[np.int64]
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Mask = NDArray[np.bool_]
+
+_TABLE_BYTES_IN_MEMORY = 2**24
 
 
 def to_arrow(values: NDArray[Any]) -> "pa.Array":
@@ -42,6 +47,20 @@ def little_endian(values: NDArray[Any]) -> memoryview:
     """The array's bytes as files and digests have them."""
     ordered = np.ascontiguousarray(values, values.dtype.newbyteorder("<"))
     return ordered.reshape(-1).view(np.uint8).data
+
+
+def spooled_table(blocks: Iterable[Floats]) -> Floats:
+    """The blocks' rows as one array. A large one is mapped from a nameless file."""
+    with tempfile.SpooledTemporaryFile(_TABLE_BYTES_IN_MEMORY) as file:
+        for block in blocks:
+            file.write(block.tobytes())
+        size = file.tell()
+        file.seek(0)
+        if size > _TABLE_BYTES_IN_MEMORY:
+            content: Any = mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ)
+        else:
+            content = file.read()
+    return np.frombuffer(content, np.float32).reshape(-1, block.shape[1])
 
 
 def find_sorted(haystack: Longs, needles: Longs) -> tuple[Ints, Mask]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import xxhash
 
-from drosim.base.errors import DrosimError
+from drosim.base.errors import DrosimError, InputError
 
 
 def sha256_of(path: Path) -> str:
@@ -23,6 +23,13 @@ def checksum_of(path: Path) -> str:
         while block := file.read(2**20):
             checksum.update(block)
     return checksum.hexdigest()
+
+
+def check_media_file(path: Path) -> None:
+    if not path.is_file():
+        raise InputError(f"{path} is not a file. Check the path.")
+    if not path.stat().st_size:
+        raise InputError(f"{path} is empty.")
 
 
 def nearest_existing(path: Path) -> Path:

@@ -18,6 +18,11 @@ THREADS = 1024
 MAGNITUDE = 1e6
 TRACE_VALUES = 2**31 - 1  # traced neurons × steps of one trial
 
+PHOTONS = 1_000_000  # a second, in one photoreceptor
+PIXELS = 100_000_000  # of a picture or a frame
+SAMPLE_RATES = (1_000, 1_000_000)  # the least and the most, in Hz
+SENSE_VALUES = 2**31  # photoreceptors × milliseconds
+
 GRID_POINTS = 100_000
 SCREEN_VALUES = 2**28  # candidates × points × rates × read-outs × trials
 

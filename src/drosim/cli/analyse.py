@@ -3,13 +3,18 @@
 from argparse import Namespace
 from typing import Any
 
-import numpy as np
-
 from drosim.analysis import calibration, comparing, screening, sweeping
+from drosim.analysis.describing import (
+    describe_calibration,
+    describe_discoveries,
+    describe_question,
+    remarks_on,
+)
 from drosim.analysis.outcome import TABLE_OF, Analysis
 from drosim.base.errors import InputError, shown
 from drosim.cli.output import say, say_json, say_table
 from drosim.cli.run import experiment_options
+from drosim.cli.values import parse_values
 
 _ROWS, _SWEEP_ROWS = 15, 60
 
@@ -18,7 +23,7 @@ def screen(arguments: Namespace) -> None:
     analysis = screening.screen(
         silence_each=arguments.silence_each,
         activate_each=arguments.activate_each,
-        rate=arguments.rate and _values(arguments.rate, "--rate"),
+        rate=arguments.rate and parse_values(arguments.rate, "--rate"),
         among=arguments.among,
         top=arguments.top,
         of=arguments.of,
@@ -61,31 +66,8 @@ def _parse_vary(texts: list[str] | None) -> dict[str, list[Any]]:
             raise InputError(
                 f"--vary {shown(text)} must name a value once and list it, as in w_syn=0.1,0.2."
             )
-        vary[key] = _values(values, f"--vary {key}")
+        vary[key] = parse_values(values, f"--vary {key}")
     return vary
-
-
-def _values(text: str, place: str) -> list[Any]:
-    """A list such as 10,20,40, in which FIRST:LAST:COUNT stands for evenly spaced numbers."""
-    values: list[Any] = []
-    for word in map(str.strip, text.split(",")):
-        match [_value(part) for part in word.split(":")]:
-            case [int() | float() as first, int() | float() as last, int() as count]:
-                if not 2 <= count <= 10_000:
-                    raise InputError(f"{place}: the count in {word} must be from 2 to 10,000.")
-                values += (_value(f"{value:.12g}") for value in np.linspace(first, last, count))
-            case _:
-                values.append(_value(word))
-    return values
-
-
-def _value(word: str) -> Any:
-    for kind in (int, float):
-        try:
-            return kind(word)
-        except ValueError:
-            pass
-    return None if word.lower() == "none" else word
 
 
 def _report(arguments: Namespace, analysis: Analysis) -> None:
@@ -93,36 +75,26 @@ def _report(arguments: Namespace, analysis: Analysis) -> None:
     if arguments.json:
         say_json(record | {"table": table.to_pylist()})
         return
-    fly, question = record["connectome"], record["question"]
+    fly = record["connectome"]
     say(f"{fly['name']}{' (synthetic: random wiring, not a fly)' * fly['synthetic']}")
-    if analysis.kind == "screen":
-        say(_describe_screen(record))
+    say(describe_question(record))
+    if record.get("resumed_trials"):
+        say(
+            f"{record['resumed_trials']:,} of {record['simulated_trials']:,} trials were done "
+            "earlier."
+        )
+    say()
     if analysis.kind in ("screen", "compare"):
-        _say_effects(table.filter(table["tested"]))
+        _say_effects(table, analysis._labels)
     else:
-        if analysis.kind == "calibrate" and question["target"] is None:
-            say(f"Rates are from {question['start']} to {question['stop']}, after the stimulus.")
-        _say_rates(table, question.get("vary", ["w_syn"]))
-    if answer := record.get("calibration"):
-        say(f"\n{_describe_calibration(answer, record)}")
+        _say_rates(table, analysis._labels)
+    if "calibration" in record:
+        say(f"\n{describe_calibration(record)}")
     where = arguments.out and arguments.out / TABLE_OF[analysis.kind]
     say(f"\nThe whole table is {where}" if where else "\nNot saved; -o DIR keeps the whole table.")
 
 
-def _describe_screen(record: dict[str, Any]) -> str:
-    silenced = record["question"]["action"] == "silence"
-    text = (
-        f"{'Silenced' if silenced else 'Activated'} each of {record['candidates']:,} candidates in "
-        f"{record['experiment']['trials']} paired trials; {record['simulated_trials']:,} trials "
-        "were simulated"
-    )
-    text += f", {record['resumed_trials']:,} of them earlier." if record["resumed_trials"] else "."
-    cut = "\nSilencing cuts output only, so a candidate that never fires has no effect."
-    return text + cut if silenced else text
-
-
-def _say_effects(table: Any) -> None:
-    labels = table.column_names[: table.column_names.index("effect")]
+def _say_effects(table: Any, labels: list[str]) -> None:
     rows = [
         (
             *(_label(row[name]) for name in labels),
@@ -131,47 +103,23 @@ def _say_effects(table: Any) -> None:
             _interval(row),
             row["ratio"],
             *(None if row[name] is None else f"{row[name]:.2g}" for name in "pq"),
-            _remarks(row),
+            remarks_on(row),
         )
         for row in table.slice(0, _ROWS).to_pylist()
+        if row["tested"]
     ]
-    say()
     say_table((*labels, "control Hz", "effect Hz", "95% interval", "ratio", "p", "q", ""), rows)
-    found = sum(q is not None and q < 0.05 for q in table["q"].to_pylist())
-    say(f"{found:,} of {len(table):,} tested effects have a false-discovery rate q below 0.05.")
+    say(describe_discoveries(table))
 
 
-def _say_rates(table: Any, varied: list[str]) -> None:
+def _say_rates(table: Any, labels: list[str]) -> None:
     rows = [
-        (
-            *(_label(row[n]) for n in varied),
-            row["readout"],
-            f"{row['rate']:.3g}",
-            _interval(row),
-            _remarks(row),
-        )
+        (*(_label(row[n]) for n in labels), f"{row['rate']:.3g}", _interval(row), remarks_on(row))
         for row in table.slice(0, _SWEEP_ROWS).to_pylist()
     ]
-    say()
-    say_table((*varied, "read-out", "Hz", "95% interval", ""), rows)
+    say_table((*labels, "Hz", "95% interval", ""), rows)
     if len(table) > _SWEEP_ROWS:
         say(f"and {len(table) - _SWEEP_ROWS:,} more rows")
-
-
-def _describe_calibration(answer: dict[str, Any], record: dict[str, Any]) -> str:
-    trials, found = record["experiment"]["trials"], f"w_syn = {answer['w_syn']:g} mV"
-    if "rate" not in answer:
-        return (
-            f"{found} is the largest at which activity died out in all {trials} trials; at "
-            f"{answer['high']:g} it did not. The chance that it persists there is below "
-            f"{answer['persistence_chance_below']:.0%}, with 95% confidence; more trials "
-            "lower that."
-        )
-    low, high = (
-        "no bound" if answer[end] is None else f"{answer[end]:g}" for end in ("low", "high")
-    )
-    kind = "95% interval" if trials > 1 else "one trial crosses the target from"
-    return f"{found} gives {answer['rate']:.3g} Hz ({kind} {low} to {high})."
 
 
 def _label(value: Any) -> str:
@@ -180,14 +128,3 @@ def _label(value: Any) -> str:
 
 def _interval(row: dict[str, Any]) -> str | None:
     return None if row["ci_low"] is None else f"{row['ci_low']:.3g} to {row['ci_high']:.3g}"
-
-
-def _remarks(row: dict[str, Any]) -> str:
-    remarks = {
-        "STORM: not a plain response": row["stormed"],
-        "part of the read-out": row.get("in_readout"),
-        "driven": row.get("driven"),
-        "silenced (output cut)": row.get("silenced"),
-        f"persists in {row.get('active_trials')} trials": row.get("active_trials"),
-    }
-    return ", ".join(text for text, applies in remarks.items() if applies)

@@ -40,6 +40,8 @@ def build_parser() -> argparse.ArgumentParser:
     _add_experiment(run)
     run.add_argument("--state", action="store_true", default=None, help="keep final v and g")
     _add_analyses(commands)
+    _add_senses(commands)
+    _add_presenting(commands)
 
     verify = _command(commands, "verify", "verify:verify", "run again and compare every bit")
     verify.add_argument(
@@ -160,6 +162,50 @@ def _add_analyses(commands: Any) -> None:
     compare.add_argument("--by", default="type", metavar="COLUMN", help="default: %(default)s")
     _add_readout(compare)
     _add_out(compare)
+
+
+def _add_senses(commands: Any) -> None:
+    see = _command(commands, "see", "senses:see", "show the eye something, and write its voltages")
+    see.add_argument(
+        "source", help="a picture, a folder of them, a video; or flash, grating, bar or looming"
+    )
+    see.add_argument("--duration", metavar="TIME", default="1s", help="at most; default: 1s")
+    see.add_argument("--seed", type=int, metavar="N", default=0)
+    see.add_argument("--threads", type=int, metavar="N", help="default: every core")
+    hear = _command(commands, "hear", "senses:hear", "play the ear a sound, and write its rates")
+    hear.add_argument("source", help="a WAV, FLAC, OGG or MP3 file; or pulse or sine")
+    hear.add_argument("--duration", metavar="TIME", help="at most; default: all, or 1s of a song")
+    for parser, section in ((see, "light"), (hear, "sound")):
+        parser.add_argument("-c", "--connectome", metavar="NAME", help="use its sensory cells")
+        parser.add_argument(
+            "--set", action="append", metavar="KEY=VALUE", help=f"any key of [[{section}]]"
+        )
+        _add_out(parser)
+
+
+def _add_presenting(commands: Any) -> None:
+    report, plot, export = (
+        _command(commands, name, f"present:{name}", summary)
+        for name, summary in (
+            ("report", "write one HTML file that shows what happened"),
+            ("plot", "draw one plot as PNG, SVG or PDF"),
+            ("export", "write a table as CSV, or spikes as NWB"),
+        )
+    )
+    for parser in (report, plot, export):
+        parser.add_argument("folder", type=Path, help="of a run or an analysis")
+        parser.add_argument("-o", "--out", type=Path, metavar="FILE", required=parser is not report)
+        parser.add_argument("--force", action="store_true", help="replace FILE")
+    kinds = ("raster", "rates", "types", "voltage", "soma", "effects", "curves")
+    plot.add_argument("kind", choices=kinds)
+    plot.add_argument("--neurons", metavar="SELECTOR", help="of raster and rates")
+    plot.add_argument("--by", metavar="COLUMN", help="of rates")
+    plot.add_argument("--trial", type=int, metavar="N", help="of raster and voltage")
+    plot.add_argument("--start", metavar="TIME", help="of raster and soma")
+    plot.add_argument("--stop", metavar="TIME", help="of raster and soma")
+    plot.add_argument("--readout", metavar="NAME", help="of effects and curves")
+    plot.add_argument("--top", type=int, metavar="N", help="rows of types and effects")
+    plot.add_argument("--x", metavar="KEY", help="the varied key along curves")
 
 
 def _add_tune(commands: Any) -> None:

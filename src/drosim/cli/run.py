@@ -31,6 +31,12 @@ def experiment_options(arguments: Namespace, needs_input: bool = True) -> dict[s
 
 def demo(arguments: Namespace) -> None:
     _run_and_report(arguments, connectome="standin", experiment="sugar-100hz")
+    if arguments.out:
+        from drosim.reporting.reports import report
+
+        page = report(arguments.out)
+        if not arguments.json:
+            say(f"Open {page} in a browser to see what happened.")
     if not arguments.json:
         say(
             "\nNext: `drosim run --help` for your own experiment, `drosim data list` for real data."

@@ -130,16 +130,10 @@ def assemble(name: str, graph: Graph, annotations: pa.Table, origin: Origin) -> 
     median = float(np.median(inputs)) if len(inputs) else 0.0
     facts = Facts(_content_hash(graph, annotations), int(inputs.sum()), median)
     trial = Selecting(name, graph.ids, annotations, {})
-    groups = {group: text for group, text in origin.groups.items() if _selects(trial, text)}
+    groups = {
+        group: text for group, text in origin.groups.items() if len(trial.first_match([text]))
+    }
     return Connectome(name, graph, annotations, replace(origin, groups=groups), facts)
-
-
-def _selects(selecting: Selecting, selector: str) -> bool:
-    try:
-        selecting.select(selector, "group", Path())
-    except InputError:
-        return False
-    return True
 
 
 def _content_hash(graph: Graph, annotations: pa.Table) -> str:

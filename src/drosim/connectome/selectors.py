@@ -1,9 +1,10 @@
 """Finds the neurons that a selector or a list of IDs names."""
 
+import contextlib
 import fnmatch
 import functools
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -43,6 +44,13 @@ class Selecting:
                 "Try its parts one by one with `drosim find`."
             )
         return chosen.astype(np.int32)
+
+    def first_match(self, selectors: Iterable[str]) -> Ints:
+        """What the first of these that names any neuron names; else nothing."""
+        for selector in selectors:
+            with contextlib.suppress(InputError):
+                return self.select(selector, "selector", Path())
+        return np.empty(0, np.int32)
 
     def indices_of(self, ids: Longs, place: str | None = None) -> Ints:
         """An index for each ID, in the same order."""

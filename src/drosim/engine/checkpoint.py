@@ -18,6 +18,7 @@ from drosim.base.files import parse_versioned, to_json
 from drosim.connectome.connectome import Connectome
 from drosim.connectome.loading import same_connectome
 from drosim.engine.controls import Controls
+from drosim.engine.live_senses import unpacked_senses
 from drosim.engine.running import prepare
 from drosim.experiment.record import to_record
 from drosim.experiment.sources import Request
@@ -60,6 +61,11 @@ def write_checkpoint(path: Path, saved: Checkpoint, force: bool) -> None:
         "silent": controls.silent,
         "recent_spikes": saved.recent_spikes,
         **{
+            f"{n}/{part}": a
+            for n, sense in controls.senses.items()
+            for part, a in sense.pack().items()
+        },
+        **{
             name.removesuffix(".npy"): t.astype(np.float32, copy=False)
             for name, t in tables.items()
         },
@@ -71,7 +77,9 @@ def write_checkpoint(path: Path, saved: Checkpoint, force: bool) -> None:
                 np.save(member, values, allow_pickle=False)
 
 
-def read_checkpoint(path: Path, connectome: Connectome | str | None) -> Checkpoint:
+def read_checkpoint(
+    path: Path, connectome: Connectome | str | None, threads: int | None
+) -> Checkpoint:
     if not path.is_file():
         raise InputError(f"{path} is not a file. Name a checkpoint that Simulation.save wrote.")
     try:
@@ -87,7 +95,7 @@ def read_checkpoint(path: Path, connectome: Connectome | str | None) -> Checkpoi
                 for name in archive.namelist()
                 if name != _RECORD
             }
-        return _rebuild(path, record, arrays, connectome)
+        return _rebuild(path, record, arrays, connectome, threads)
     except InputError:
         raise
     except (*_DAMAGE, NotImplementedError, RuntimeError, OSError) as error:
@@ -97,14 +105,23 @@ def read_checkpoint(path: Path, connectome: Connectome | str | None) -> Checkpoi
 
 
 def _rebuild(
-    path: Path, record: dict[str, Any], arrays: dict[str, Any], connectome: Connectome | str | None
+    path: Path,
+    record: dict[str, Any],
+    arrays: dict[str, Any],
+    connectome: Connectome | str | None,
+    threads: int | None,
 ) -> Checkpoint:
     fly = same_connectome(record["connectome"], connectome, path)
     keys = record["experiment"]
     for entry in (*keys["drive"], *keys["current"]):
         if "table" in entry:
             entry["table"] = arrays[entry["table"].removesuffix(".npy")]
-    controls = Controls(prepare(Request(keys, str(path)), fly, record["constants"]))
+    plan = prepare(Request(keys, str(path)), fly, record["constants"])
+    packed: dict[str, dict[str, Any]] = {}
+    for name, values in arrays.items():
+        sense, _, part = name.rpartition("/")
+        packed.setdefault(sense, {})[part] = values
+    controls = Controls(plan, unpacked_senses(fly, plan.experiment, packed, threads))
     controls.rate[:], controls.silent[:] = arrays["rate"], arrays["silent"]
     controls.set_current(arrays["injected"], arrays["current"])
     state = {name: arrays[name].astype(kind, casting="equiv") for name, kind in _STATE.items()}

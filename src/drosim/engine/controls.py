@@ -8,6 +8,7 @@ import numpy as np
 
 from drosim.base.arrays import Doubles, Ints, Mask
 from drosim.base.errors import InputError
+from drosim.engine.live_senses import Senses, unpacked_senses
 from drosim.plan.plan import Plan
 from drosim.plan.schedule import TABLE_CELLS, Stimulus
 
@@ -15,8 +16,9 @@ from drosim.plan.schedule import TABLE_CELLS, Stimulus
 class Controls:
     """Each stimulated neuron has a channel of its own. NaN, or −1 in `silent`, is "not set"."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, senses: Senses) -> None:
         self.plan = plan
+        self.senses = senses
         network = plan.network
         self.network = replace(
             network,
@@ -30,8 +32,10 @@ class Controls:
         self._place_of_driven[network.driven] = self.network.drive_channel
         self._silenced: tuple[Mask, Mask] | None = None  # the schedule's, and ours from it
 
-    def copy(self) -> "Controls":
+    def copy(self, threads: int | None) -> "Controls":
         twin = copy.copy(self)
+        packed = {name: sense.pack() for name, sense in self.senses.items()}
+        twin.senses = unpacked_senses(self.plan.connectome, self.plan.experiment, packed, threads)
         twin.rate, twin.current = self.rate.copy(), self.current.copy()
         twin.silent = self.silent.copy()
         return twin
@@ -70,6 +74,12 @@ class Controls:
             if unset.any():
                 chances = np.where(unset, stimulus.chance.take(planned.drive_channel, 1), chances)
             chance = chances.astype(np.int64)
+            if self.senses:
+                chance = np.repeat(chance, stimulus.steps // len(chance), axis=0)
+            for sense in self.senses.values():
+                rates = sense.rates(stimulus.first_step, stimulus.steps).astype(np.float64)
+                added = schedule.chance_of(rates).astype(np.int64)
+                chance[:, self._place_of_driven[sense.neurons]] += added
             current = np.zeros((len(stimulus.current), len(self.current)), np.float32)
             if len(self.current):
                 places = np.searchsorted(self.network.injected, planned.injected)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from drosim.backends.choice import Choice, choose
-from drosim.base.atomic import new_folder
+from drosim.base.atomic import is_vacant, new_folder
 from drosim.base.errors import warn
 from drosim.base.progress import showing_progress
 from drosim.connectome.connectome import Connectome
@@ -38,6 +38,8 @@ def run(
     current: Any = None,
     gain: Any = None,
     pathway: Any = None,
+    light: Any = None,
+    sound: Any = None,
     model: Mapping[str, Any] | None = None,
     wiring: Mapping[str, Any] | None = None,
     record: Mapping[str, Any] | None = None,
@@ -57,7 +59,8 @@ def run(
     `experiment` is a TOML file, a preset such as "sugar-100hz", or a dict with the file's keys.
     The options from `drive` to `storm_threshold` are those keys too, and override it. A section
     is a list of dicts, or has a short form: `drive` is {neurons: Hz}, `current` is {neurons: mV},
-    `gain` is {neurons: factor}, and `silence` is the neurons. Times have a unit, as in "250ms".
+    `gain` is {neurons: factor}, `silence` is the neurons, and `light` and `sound` are their source.
+    Times have a unit, as in "250ms".
 
     `state` keeps each neuron's final v and g. With `out`, spikes stream into that new folder
     instead of staying in memory, and `force` lets it replace an earlier result.
@@ -70,6 +73,8 @@ def run(
         current=current,
         gain=gain,
         pathway=pathway,
+        light=light,
+        sound=sound,
         model=model,
         wiring=wiring,
         record=record,
@@ -80,10 +85,12 @@ def run(
     )
     if state is not None:
         request = request.keeping_state(state)
+    folder = None if out is None else Path(out).expanduser()
+    if folder and "light" in request.keys and not is_vacant(folder):  # before seeing takes its time
+        check_replaceable(folder, force)
     with showing_progress(progress):
-        plan = prepare(request, connectome)
+        plan = prepare(request, connectome, threads=threads)
         choice = choose(backend, threads, plan)
-        folder = None if out is None else Path(out).expanduser()
         return execute(plan, choice, folder, force=force, tell=warn)
 
 
@@ -91,17 +98,20 @@ def prepare(
     request: Request,
     connectome: Connectome | str | None,
     stored_constants: Mapping[str, Any] | None = None,
+    threads: int | None = None,
 ) -> Plan:
     """Check everything, before any work is done or anything is written."""
     with ieee_floats():
-        return make_plan(*parse(request, connectome), stored_constants)
+        return make_plan(*parse(request, connectome, threads), stored_constants)
 
 
-def parse(request: Request, connectome: Connectome | str | None) -> tuple[Connectome, Experiment]:
+def parse(
+    request: Request, connectome: Connectome | str | None, threads: int | None
+) -> tuple[Connectome, Experiment]:
     named = top_fields(request).get("connectome", DEFAULT_CONNECTOME)
     with ieee_floats():
         fly = opened(named if connectome is None else connectome)
-        return fly, parse_experiment(request, fly)
+        return fly, parse_experiment(request, fly, threads)
 
 
 def execute(

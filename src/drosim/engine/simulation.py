@@ -3,6 +3,7 @@
 import copy
 import functools
 import os
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -19,14 +20,17 @@ from drosim.base.units import parse_time, step_at
 from drosim.connectome.connectome import Connectome, Selection
 from drosim.engine.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
 from drosim.engine.controls import Controls
+from drosim.engine.live_senses import new_senses
 from drosim.engine.running import parse
 from drosim.engine.stretch import Stretch, listed_indices
 from drosim.experiment.experiment import Cells, Input
 from drosim.experiment.fields import Fields
+from drosim.experiment.sense_keys import CLIP_KEYS, parse_clip
 from drosim.experiment.sources import ExperimentSource, read_request
 from drosim.kernels.native import ieee_floats
 from drosim.plan.plan import make_plan
 from drosim.results.storms import STORM_ADVICE, StormWatch, describe_types
+from drosim.senses.live import LiveEar, LiveEye
 
 
 class Simulation:
@@ -34,7 +38,8 @@ class Simulation:
 
     `inputs` are the neurons whose rate will be set. They are named at the start because the model
     gives a driven neuron no refractory period. An `experiment` and its keys are as in `drosim.run`,
-    but its duration, trials and recording do not apply. Use each from one thread at a time.
+    but its duration, trials and recording do not apply. `eye` and `ear` allow `show` and `play`;
+    each is True, or a dict with keys of [[light]] or [[sound]]. Use each from one thread at a time.
 
     >>> with drosim.Simulation("malecns", inputs="looming") as sim:
     ...     sim.set_rate("LC4 and side:R", 150)
@@ -47,24 +52,29 @@ class Simulation:
         experiment: ExperimentSource | None = None,
         *,
         inputs: Selection | None = None,
+        eye: bool | Mapping[str, Any] = False,
+        ear: bool | Mapping[str, Any] = False,
         trial: int = 0,
         backend: str = "auto",
         threads: int | None = None,
         **keys: Any,
     ) -> None:
-        fly, asked = parse(read_request(experiment).override(**keys), connectome)
+        fly, asked = parse(read_request(experiment).override(**keys), connectome, threads)
         trial = Fields({"trial": trial}, "Simulation", ["trial"]).integer(
             "trial", 0, 0, limits.TRIALS - 1
         )
+        senses, remarks = new_senses(fly, asked, eye, ear, threads)
+        named = {name: sense.neurons for name, sense in senses.items()}
         if inputs is not None:
-            cells = Cells(np.unique(listed_indices(fly, inputs)), "inputs")
-            asked = replace(asked, drives=(*asked.drives, Input("inputs", cells, 0.0, None, 0.0)))
+            named["inputs"] = np.unique(listed_indices(fly, inputs))
+        idle = (Input(name, Cells(cells, name), 0.0, None, 0.0) for name, cells in named.items())
+        asked = replace(asked, drives=(*asked.drives, *idle))
         endless = replace(asked, duration=limits.STEPS * asked.model.dt, trials=1, traced=None)
         with ieee_floats():
             plan = make_plan(fly, replace(endless, keeps_state=True))
-        for warning in plan.warnings:
+        for warning in (*plan.warnings, *remarks):
             warn(warning)
-        self._begin(Controls(plan), backend, threads)
+        self._begin(Controls(plan, senses), backend, threads)
         self._running.start(trial)
 
     def _begin(self, controls: Controls, backend: str, threads: int | None) -> None:
@@ -143,6 +153,26 @@ class Simulation:
             raise InputError("silence: the second argument is True, False or None.")
         self._controls.set_silent(self._indices(neurons), silent)
 
+    def show(self, picture: Any) -> None:
+        """Show the eye an sRGB array or a picture file, from the next whole millisecond on."""
+        if not isinstance(eye := self._controls.senses.get("eye"), LiveEye):
+            raise InputError("show: this Simulation has no eye. Make it with eye=True.")
+        eye.show(picture)
+
+    def play(self, sound: Any, sample_rate: float | None = None) -> None:
+        """Play a file, or samples at `sample_rate` Hz, after whatever is still playing.
+
+        Each call is resampled by itself. Pieces of one sound join exactly at one sample a step.
+        """
+        if not isinstance(ear := self._controls.senses.get("ear"), LiveEar):
+            raise InputError("play: this Simulation has no ear. Make it with ear=True.")
+        keys = Fields({"source": sound, "sample_rate": sample_rate}, "play", CLIP_KEYS)
+        dt, remarks = self._plan.experiment.model.dt, list[str]()
+        clip = parse_clip(keys, Path(), dt)
+        ear.play(np.concatenate(list(clip.sound(round(1000 / dt), remarks))))
+        for remark in remarks:
+            warn(remark)
+
     def advance(self, duration: str) -> Stretch:
         """Run on for `duration`, such as "10ms", and return the spikes of that stretch.
 
@@ -183,7 +213,7 @@ class Simulation:
     def fork(self) -> "Simulation":
         """An independent twin. Given the same input, it goes on exactly as this one does."""
         twin = copy.copy(self)
-        twin._controls, twin._storm = self._controls.copy(), copy.copy(self._storm)
+        twin._controls, twin._storm = self._controls.copy(self._engine[1]), copy.copy(self._storm)
         snapshot = self._running.snapshot()
         twin._backend = twin._new_backend()
         twin._backend.restore(snapshot)
@@ -206,7 +236,7 @@ class Simulation:
         threads: int | None = None,
     ) -> Self:
         """Go on from a checkpoint of any back end. The connectome is found by its content hash."""
-        saved = read_checkpoint(Path(file).expanduser(), connectome)
+        saved = read_checkpoint(Path(file).expanduser(), connectome, threads)
         sim = cls.__new__(cls)
         sim._begin(saved.controls, backend, threads)
         sim._running.restore(saved.snapshot)

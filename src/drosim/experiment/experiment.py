@@ -43,6 +43,8 @@ class Input(Timed):
     """A drive, in Hz, or a current, in mV. Only a drive can have kick times."""
 
     level: float | TimeTable | KickTimes
+    origin: str | None = None  # the light or sound that its table came from
+    remarks: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

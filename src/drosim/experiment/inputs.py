@@ -18,7 +18,7 @@ from drosim.experiment.parameters import Parameters
 from drosim.experiment.sections import Entry
 
 _SHARED_KEYS = ("table", "every", "channels", "start", "stop")
-DRIVE_KEYS = ("neurons", "rate", "times", *_SHARED_KEYS)
+DRIVE_KEYS = ("neurons", "rate", "times", "origin", *_SHARED_KEYS)
 CURRENT_KEYS = ("neurons", "mv", *_SHARED_KEYS)
 
 
@@ -35,7 +35,7 @@ def parse_drive(entry: Entry, model: Parameters) -> Input:
             level = _parse_table(entry, cells, model)
             if outlier := _first_outside(entry, level.values, 0, model.top_rate):
                 raise InputError(f"{outlier[0]} {_rate_problem(outlier[1], model)}")
-    return Input(entry.place, cells, *entry.interval(), level)
+    return Input(entry.place, cells, *entry.interval(), level, str(entry.get("origin", "")) or None)
 
 
 def check_rate(fields: Fields, model: Parameters) -> float:

@@ -1,6 +1,7 @@
 """Checks a request against a connectome. Nothing after this doubts the user's input."""
 
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from drosim.base import limits
@@ -13,11 +14,12 @@ from drosim.experiment.fields import Fields
 from drosim.experiment.inputs import CURRENT_KEYS, DRIVE_KEYS, parse_current, parse_drive
 from drosim.experiment.parameters import parse_parameters
 from drosim.experiment.sections import Entry, expand
+from drosim.experiment.senses import LIGHT_KEYS, SOUND_KEYS, parse_light, parse_sound
 from drosim.experiment.sources import Request
 
 _KEYS = (
     "format", "connectome", "duration", "trials", "seed", "storm_threshold", "model", "wiring",
-    "drive", "silence", "current", "gain", "pathway", "record",
+    "drive", "silence", "current", "gain", "pathway", "light", "sound", "record",
 )  # fmt: skip
 FORMAT = 1
 # For each section that may repeat: its keys, and the one that its short form gives.
@@ -27,6 +29,8 @@ SECTIONS: dict[str, tuple[Collection[str], str | None]] = {
     "current": (CURRENT_KEYS, "mv"),
     "gain": (("neurons", "factor"), "factor"),
     "pathway": (("from", "to", "factor"), None),
+    "light": (LIGHT_KEYS, None),
+    "sound": (SOUND_KEYS, None),
 }
 WIRING_KEYS = ("min_synapses", "signs", "shuffle")
 _RECORD_KEYS = ("voltage", "state")
@@ -43,7 +47,7 @@ def top_fields(request: Request) -> Fields:
     return Fields(request.keys, request.place, _KEYS)
 
 
-def parse_experiment(request: Request, fly: Connectome) -> Experiment:
+def parse_experiment(request: Request, fly: Connectome, threads: int | None) -> Experiment:
     top = top_fields(request)
 
     def folder(section: str) -> Path:
@@ -72,7 +76,7 @@ def parse_experiment(request: Request, fly: Connectome) -> Experiment:
     if traced:
         values = len(traced.indices) * steps
         limits.refuse_above(limits.TRACE_VALUES, values, "voltage values a trial", record.place)
-    return Experiment(
+    experiment = Experiment(
         place=top.place,
         duration=duration,
         trials=top.integer("trials", 1, 1, limits.TRIALS),
@@ -95,6 +99,10 @@ def parse_experiment(request: Request, fly: Connectome) -> Experiment:
         traced=traced,
         keeps_state=record.flag("state"),
     )
+    # Last, since they take time.
+    sounds = [parse_sound(entry, model, duration) for entry in entries("sound")]
+    lights = [parse_light(e, model, duration, experiment.seed, threads) for e in entries("light")]
+    return replace(experiment, drives=(*experiment.drives, *lights, *sounds))
 
 
 def _parse_signs(wiring: Fields, fly: Connectome) -> Mapping[str, int]:

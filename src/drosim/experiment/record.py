@@ -49,7 +49,8 @@ def to_record(experiment: Experiment, fly: Connectome) -> tuple[dict[str, Any], 
 
     def inputs(section: str, entries: tuple[Input, ...], key: str) -> list[dict[str, Any]]:
         return [
-            {**level(entry, key, f"{section}-{number}.npy"), **timed(entry)}
+            ({"origin": entry.origin} if entry.origin else {})
+            | {**level(entry, key, f"{section}-{number}.npy"), **timed(entry)}
             for number, entry in enumerate(entries, 1)
         ]
 

@@ -52,8 +52,15 @@ def expand(section: Any, keys: Collection[str], level_key: str | None) -> Iterat
     """A section's entries, with its short forms written out.
 
     Those are one entry by itself, {neurons: level} where there is a level, and bare neurons where
-    there is none.
+    there is none. A light or a sound may be its bare source.
     """
+    if "source" in keys:
+        is_one = not isinstance(section, list | tuple) or not all(
+            isinstance(item, Mapping | str) for item in section
+        )
+        items = [section] if is_one else section
+        yield from (item if isinstance(item, Mapping) else {"source": item} for item in items)
+        return
     if isinstance(section, Mapping):
         if level_key is None or any(key in keys for key in section):
             yield section

@@ -168,6 +168,9 @@ class BoundEngine {
 };
 
 }  // namespace
+
+void bind_photoreceptor(nb::module_& module);
+
 }  // namespace drosim
 
 NB_MODULE(_core, module) {
@@ -183,6 +186,8 @@ NB_MODULE(_core, module) {
         for (const VectorLoops* loops : usable_loops()) names.append(loops->name);
         return names;
     });
+
+    bind_photoreceptor(module);
 
     nb::class_<BoundEngine>(module, "Engine")
         .def(nb::init<nb::handle, nb::handle, bool>(), "network"_a, "settings"_a, "lazy"_a)

@@ -37,6 +37,7 @@ def caveats(fly: Connectome, experiment: Experiment, wiring: Wiring) -> Iterator
     if not experiment.drives and not experiment.currents:
         yield NOTHING_DRIVEN
     for drive in experiment.drives:
+        yield from drive.remarks
         neurons = drive.cells.indices
         if mute := _count_without_output(neurons, wiring):
             yield (

@@ -18,7 +18,9 @@ from drosim.plan.plan import Plan
 from drosim.results.rates import Tally
 from drosim.results.recording import Recording
 
-RECORD, ANALYSIS_RECORD, REPORT = "run.json", "analysis.json", "report.html"
+RECORD, ANALYSIS_RECORD, SENSE_RECORD = "run.json", "analysis.json", "sense.json"
+REPORT, REPORT_MARK = "report.html", '<meta name="generator" content="drosim">'
+JOURNAL, LOCK = "progress.jsonl", ".lock"  # of an unfinished analysis
 SPIKES, RATES, NEURONS = "spikes.parquet", "rates.parquet", "neurons.parquet"
 STATE, VOLTAGE = "state.parquet", "voltage.parquet"
 
@@ -35,9 +37,9 @@ _LEFT_BY_FILE_BROWSERS = {".DS_Store", "Thumbs.db", "desktop.ini"}
 def check_replaceable(folder: Path, force: bool) -> None:
     """Only `force` replaces anything, and only a result that holds nothing of the user's."""
     try:
-        name = ANALYSIS_RECORD if (folder / ANALYSIS_RECORD).exists() else RECORD
+        name = next((n for n in (RECORD, ANALYSIS_RECORD) if (folder / n).exists()), SENSE_RECORD)
         record = json.loads((folder / name).read_bytes())
-        ours = {name, REPORT, *record["files"], *_LEFT_BY_FILE_BROWSERS}
+        ours = {name, JOURNAL, LOCK, *record["files"], *_LEFT_BY_FILE_BROWSERS}
         record["versions"]["drosim"]  # other programs write a run.json too
     except (OSError, ValueError, KeyError, TypeError, RecursionError):
         raise AlreadyThereError(
@@ -46,11 +48,19 @@ def check_replaceable(folder: Path, force: bool) -> None:
         ) from None
     if not force:
         raise AlreadyThereError(f"{folder} already holds a result. Use --force to replace it.")
+    ours |= {REPORT} if is_report(folder / REPORT) else set()
     if others := sorted(path.name for path in folder.iterdir() if path.name not in ours):
         raise AlreadyThereError(
             f"{folder} also holds {', '.join(others[:5])}, which --force would destroy.\n"
             "Move what you have added, or choose another name."
         )
+
+
+def is_report(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return REPORT_MARK.encode() in file.read(500)
 
 
 def seconds_at(steps: NDArray[Any], dt: float) -> NDArray[np.float64]:

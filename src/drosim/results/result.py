@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 
 from drosim.base.arrays import Floats, Ints, Longs, Mask, to_arrow, to_numpy
 from drosim.base.errors import InputError, shown
-from drosim.base.units import stretch_of_run
+from drosim.base.units import stretch_of_run, to_steps
 from drosim.connectome.annotations import column_named
 from drosim.connectome.connectome import Selection, select_indices, to_frame
 from drosim.connectome.selectors import Selecting
 from drosim.results.arrays import TrialArrays
+from drosim.results.describing import stimulus_spans
 from drosim.results.folder_reader import (
     ArraysInFolder,
     DamagedResultError,
@@ -26,7 +27,9 @@ from drosim.results.folder_reader import (
     read_record,
 )
 from drosim.results.folder_writer import seconds_at
+from drosim.results.plots import RunPlots
 from drosim.results.rates import Tally
+from drosim.results.responses import responses
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -148,6 +151,11 @@ class Result:
         v = np.concatenate([self._arrays.voltage(number) for number in range(len(self.trials))])
         return self._frame(trial=trial, time=seconds_at(step, self._dt), id=ids[column], v=v)
 
+    @property
+    def plot(self) -> RunPlots:
+        """`raster`, `rates`, `types`, `voltage` and `soma`, on Matplotlib axes."""
+        return RunPlots(self)
+
     def rates(
         self,
         neurons: Selection = "all",
@@ -191,6 +199,18 @@ class Result:
     def _selecting(self) -> Selecting:
         fly = self._record["connectome"]
         return Selecting(fly["name"], self._ids, self._neurons, fly["groups"])
+
+    @functools.cached_property
+    def _responses(self) -> list[dict[str, Any]]:
+        spans = stimulus_spans(self._record["experiment"])
+        return responses(
+            self._neurons,
+            self._named_in("drive"),
+            self._named_in("silence"),
+            map(self._arrays.spikes, range(len(self.trials))),
+            self._record,
+            to_steps(spans[0][0] if spans else 0, self._dt),
+        )
 
     def _named_in(self, section: str) -> Mask:
         ids = [n for entry in self._record["experiment"][section] for n in entry["neurons"]]

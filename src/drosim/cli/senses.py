@@ -1,0 +1,60 @@
+"""`drosim see` and `drosim hear`."""
+
+from argparse import Namespace
+from typing import Any
+
+from drosim.base.errors import InputError, shown
+from drosim.cli.output import say, say_json, say_table
+from drosim.cli.values import parse_value
+from drosim.engine.sensing import folder_for, write_hearing, write_sight
+
+
+def see(arguments: Namespace) -> None:
+    with folder_for(arguments.out, arguments.force) as folder:
+        options = arguments.connectome, arguments.duration, arguments.seed, arguments.threads
+        record = write_sight(folder, _keys(arguments), *options, arguments.out is not None)
+    low, high = record["voltage_range"]
+    _report(
+        arguments,
+        record,
+        [
+            ("photoreceptors", f"{record['cells']:,}, in {record['columns']:,} columns"),
+            ("brightest", f"{record['brightest_photons']:,.0f} photons a second"),
+            ("voltage", f"{low:.1f} to {high:.1f} mV"),
+        ],
+    )
+
+
+def hear(arguments: Namespace) -> None:
+    with folder_for(arguments.out, arguments.force) as folder:
+        options = arguments.connectome, arguments.duration, arguments.out is not None
+        record = write_hearing(folder, _keys(arguments), *options)
+    rates = record["channels"].items()
+    _report(
+        arguments,
+        record,
+        [(n, f"mean {hz['mean']:.1f} Hz, peak {hz['peak']:.1f} Hz") for n, hz in rates],
+    )
+
+
+def _keys(arguments: Namespace) -> dict[str, Any]:
+    keys = {}
+    for text in arguments.set or ():
+        key, equals, value = (part.strip() for part in text.partition("="))
+        if not equals:
+            raise InputError(f"--set {shown(text)} is not a key and a value, like azimuth=40.")
+        keys[key] = parse_value(value)
+    return keys | {"source": arguments.source}
+
+
+def _report(arguments: Namespace, record: dict[str, Any], facts: list[tuple[str, str]]) -> None:
+    if arguments.json:
+        say_json(record)
+        return
+    say_table(None, [("source", record["source"]), ("length", f"{record['seconds']:g} s"), *facts])
+    files = ", ".join(record["files"])
+    say(
+        f"\nSaved in {arguments.out}: {files}"
+        if arguments.out
+        else "\nNot saved; -o DIR keeps it, with a picture."
+    )

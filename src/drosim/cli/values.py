@@ -1,0 +1,32 @@
+"""Values as they are typed in a flag."""
+
+from typing import Any
+
+import numpy as np
+
+from drosim.base.errors import InputError
+
+
+def parse_values(text: str, place: str) -> list[Any]:
+    """A list such as 10,20,40, in which FIRST:LAST:COUNT stands for evenly spaced numbers."""
+    values: list[Any] = []
+    for word in map(str.strip, text.split(",")):
+        match [parse_value(part) for part in word.split(":")]:
+            case [int() | float() as first, int() | float() as last, int() as count]:
+                if not 2 <= count <= 10_000:
+                    raise InputError(f"{place}: the count in {word} must be from 2 to 10,000.")
+                values += (
+                    parse_value(f"{value:.12g}") for value in np.linspace(first, last, count)
+                )
+            case _:
+                values.append(parse_value(word))
+    return values
+
+
+def parse_value(word: str) -> Any:
+    for kind in (int, float):
+        try:
+            return kind(word)
+        except ValueError:
+            pass
+    return None if word.lower() == "none" else word

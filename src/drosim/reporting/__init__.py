@@ -1,0 +1,1 @@
+"""Results as files for other people and programs: HTML, pictures, CSV and NWB."""

@@ -1,0 +1,107 @@
+"""What a report consists of, and its HTML."""
+
+import base64
+import io
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from drosim.results.figures import new_axes
+from drosim.results.folder_writer import REPORT_MARK
+
+_ASSETS = Path(__file__).with_name("assets")
+_TABLE_ROWS = 20_000
+_MEASURED = {
+    "rate",
+    "rate_sd",
+    "latency",
+    "effect",
+    "ci_low",
+    "ci_high",
+    "p",
+    "q",
+    "ratio",
+    "control_rate",
+}
+_WIDE, _NARROW = 9.0, 4.0  # inches
+
+
+@dataclass(frozen=True)
+class Picture:
+    title: str
+    caption: str
+    wide: str  # a data address
+    narrow: str
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    sentences: list[str]  # what was done
+    answer: str
+    record: dict[str, Any]
+    stormed: bool
+    headings: dict[str, str]  # of the table, by the key in a row
+    rows: list[dict[str, Any]]
+    leading: list[dict[str, Any]]  # the few that are shown first
+    table_caption: str
+    pictures: list[Picture]
+    digests: list[str]
+    soma_frames: list[tuple[str, str]] = field(default_factory=list)  # a label and a data address
+
+
+def picture(title: str, caption: str, draw: Callable[..., Any], height: float = 3.6) -> Picture:
+    """Drawn twice, so that its text can be read on a phone too."""
+
+    def drawn(width: float) -> str:
+        content = io.BytesIO()
+        draw(ax=new_axes(width, height)).figure.savefig(content, format="svg", dpi=160)
+        return data_address("image/svg+xml", content.getvalue())
+
+    return Picture(title, caption, drawn(_WIDE), drawn(_NARROW))
+
+
+def data_address(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def to_html(page: Page) -> str:
+    import jinja2
+
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_ASSETS), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    rows = page.rows[:_TABLE_ROWS]
+    filled = {
+        k: h for k, h in page.headings.items() if any(row[k] not in (None, "") for row in rows)
+    }
+    page = replace(page, headings=filled or page.headings)
+    data = {
+        "rows": [[_short(key, row[key]) for key in page.headings] for row in rows],
+        "somaFrames": page.soma_frames,
+    }
+    return templates.get_template("report.html").render(
+        page=page,
+        record=page.record,
+        data=data,
+        left_out=max(0, len(page.rows) - _TABLE_ROWS),
+        generator=REPORT_MARK,
+        has_light=any(
+            d.get("origin", "").startswith("light") for d in page.record["experiment"]["drive"]
+        ),
+        cell=lambda key, value: "–" if value is None else _short(key, value),
+        is_numeric={
+            key: any(isinstance(_short(key, row[key]), int | float) for row in rows)
+            for key in page.headings
+        },
+        **{name: (_ASSETS / f"report.{name}").read_text("utf-8") for name in ("css", "js")},
+    )
+
+
+def _short(key: str, value: Any) -> Any:
+    """JavaScript would round a whole number from 2⁵³ up, so that becomes text."""
+    if isinstance(value, float):
+        value = float(f"{value:.{3 if key in _MEASURED else 12}g}")
+        return int(value) if value.is_integer() and abs(value) < 1e9 else value
+    return str(value) if isinstance(value, int) and abs(value) >= 2**53 else value

@@ -1,0 +1,194 @@
+"""`drosim.report`: one HTML file that opens offline."""
+
+import functools
+import io
+import os
+from pathlib import Path
+
+import numpy as np
+
+from drosim.analysis.describing import (
+    describe_calibration,
+    describe_discoveries,
+    describe_question,
+    remarks_on,
+)
+from drosim.analysis.outcome import Analysis
+from drosim.base.errors import InputError
+from drosim.reporting.files import Source, opened, output_file
+from drosim.reporting.page import Page, Picture, data_address, picture, to_html
+from drosim.results.describing import counted, describe_experiment
+from drosim.results.figures import film, new_axes
+from drosim.results.folder_writer import REPORT, is_report
+from drosim.results.result import Result
+from drosim.results.somata import draw_somata, show_rates, soma_positions
+
+_LEADING_ROWS, _SOMA_FRAMES, _READOUTS = 8, 20, 6
+_INTERVAL = {"ci_low": "95% from", "ci_high": "to"}
+
+
+def report(
+    source: Source, out: str | os.PathLike[str] | None = None, *, force: bool = False
+) -> Path:
+    """Write the report of a run or an analysis, by default as report.html in its folder.
+
+    An earlier report is replaced; any other file only with `force`.
+
+    >>> drosim.report("runs/sugar")
+    """
+    if out is None and not isinstance(source, str | os.PathLike):
+        raise InputError('report: name the file to write, as in report(result, "sugar.html").')
+    found = opened(source)
+    path = Path(out if out is not None else Path(str(source), REPORT)).expanduser()
+    with output_file(path, (".html",), force or is_report(path)) as temporary:
+        page = _of_run(found) if isinstance(found, Result) else _of_analysis(found)
+        temporary.write_text(to_html(page), "utf-8", errors="replace")
+    return path
+
+
+def _of_run(result: Result) -> Page:
+    record, rows = result._record, result._responses
+    undriven = [row for row in rows if not row["role"].startswith("driven")]
+    neurons = counted(sum(row["n_active"] for row in undriven), "undriven neuron")
+    spikes = counted(sum(trial.n_spikes for trial in result.trials), "spike")
+    pictures = [
+        picture(
+            "Rates over time",
+            "The groups with the most spikes: the mean over their neurons and the trials.",
+            result.plot.rates,
+        ),
+        picture(
+            "Spikes",
+            "The first trial. Neurons are in order of their first spike.",
+            result.plot.raster,
+            4.2,
+        ),
+    ]
+    if record["experiment"]["record"].get("voltage"):
+        pictures.append(
+            picture("Voltage", "Recorded neurons in the first trial.", result.plot.voltage)
+        )
+    return Page(
+        title="Run",
+        sentences=[describe_experiment(record["experiment"])],
+        answer=f"{neurons} responded. The run had {spikes} in all.",
+        record=record,
+        stormed=result.stormed,
+        headings={
+            "type": "Type",
+            "rate": "Rate, Hz",
+            "rate_sd": "SD",
+            "latency": "Latency, ms",
+            "n_active": "Cells firing",
+            "n_neurons": "Cells",
+            "role": "Remarks",
+        },
+        rows=rows,
+        leading=undriven[:_LEADING_ROWS],
+        table_caption="Each type that fired; a cell without a type has its ID. "
+        "Rate is the mean over the type's cells, with its SD over trials. "
+        "Latency is the median time from the first stimulus to the type's first spike.",
+        pictures=pictures,
+        digests=[
+            f"trial {number}: {trial.spikes_sha256}"
+            + f", state {trial.state_sha256}" * bool(trial.state_sha256)
+            for number, trial in enumerate(result.trials[:1000])
+        ],
+        soma_frames=_soma_frames(result),
+    )
+
+
+def _soma_frames(result: Result) -> list[tuple[str, str]]:
+    if (positions := soma_positions(result._neurons)) is None:
+        return []
+    edges = np.unique(np.linspace(0, result._record["steps"], _SOMA_FRAMES + 1).astype(np.int64))
+    rates, axes = result.plot._binned_rates(edges), new_axes(6, 3.8, dpi=140)
+    dots = draw_somata(axes, positions, rates.max())
+    changes = map(functools.partial(show_rates, dots, positions), rates)
+    frames = []
+    for first, stop, image in zip(
+        edges, edges[1:], film(axes.figure, [dots], changes), strict=False
+    ):
+        image.save(content := io.BytesIO(), "png")
+        label = f"{first * result._dt:g} to {stop * result._dt:g} ms"
+        frames.append((label, data_address("image/png", content.getvalue())))
+    return frames
+
+
+def _of_analysis(analysis: Analysis) -> Page:
+    record, table = analysis._record, analysis._table
+    rows = [row | {"remarks": remarks_on(row)} for row in table.to_pylist()]
+    labels = {name: name for name in analysis._labels}
+    labels |= {
+        name: text
+        for name, text in (("candidate", "Candidate"), ("readout", "Read-out"))
+        if name in labels
+    }
+    sentences = [
+        describe_question(record),
+        f"The experiment: {describe_experiment(record['experiment'])}",
+    ]
+    if "effect" in table.column_names:
+        answer, leading = (
+            describe_discoveries(table),
+            [row for row in rows[:_LEADING_ROWS] if row["tested"]],
+        )
+        numbers = {
+            "effect": "Effect, Hz",
+            **_INTERVAL,
+            "q": "q",
+            "p": "p",
+            "ratio": "Ratio",
+            "control_rate": "Control, Hz",
+        }
+        caption = (
+            "The change in the read-out's mean rate per neuron, from paired trials. p is from a "
+            "paired t-test, and q is the false-discovery rate. The only noise is that of the input."
+        )
+    else:
+        rates = table["rate"].to_pylist()
+        answer = f"Rates ranged from {min(rates):.3g} to {max(rates):.3g} Hz."
+        answer, leading = describe_calibration(record) if "calibration" in record else answer, []
+        numbers = {"rate": "Rate, Hz", **_INTERVAL, "rate_sd": "SD"}
+        caption = "The read-out's mean rate per neuron, with its interval and SD over trials."
+    digests = [f"fingerprint: {record.get('fingerprint')}"]
+    if analysis.kind == "compare":
+        sentences[1:] = [
+            f"{name}: {describe_experiment(record[key])}"
+            for name, key in (("Control", "control_experiment"), ("Changed", "experiment"))
+        ]
+        pairs = enumerate(zip(*record["digests"], strict=True))
+        digests = [f"trial {number}: {one}, {other}" for number, (one, other) in pairs]
+    return Page(
+        title={"compare": "Comparison", "calibrate": "Calibration"}.get(
+            analysis.kind, analysis.kind.title()
+        ),
+        sentences=sentences,
+        answer=answer,
+        record=record,
+        stormed=analysis.stormed,
+        headings=labels | {"remarks": "Remarks"} | numbers,
+        rows=rows,
+        leading=leading,
+        table_caption=caption,
+        pictures=_pictures_of(analysis),
+        digests=digests[:1000],
+    )
+
+
+def _pictures_of(analysis: Analysis) -> list[Picture]:
+    plot, bars, pictures = analysis.plot, "Bars are 95% intervals over trials.", []
+    if analysis.kind == "compare":
+        return [picture("The largest changes", bars, plot.effects, 4.2)]
+    for name in [entry["name"] for entry in analysis._record["readouts"]][:_READOUTS]:
+        if analysis.kind == "screen":
+            draw = functools.partial(plot.effects, name)
+            pictures.append(picture(f"The largest effects on {name}", bars, draw, 4.2))
+        if set(analysis._labels) - {"candidate", "readout"}:
+            draw = functools.partial(plot.curves, name)
+            pictures.append(
+                picture(
+                    f"Dose and response of {name}", f"{bars} It shows ten curves at most.", draw
+                )
+            )
+    return pictures

@@ -1,0 +1,1 @@
+"""Light and sound in, drive rates over time out."""

@@ -3,14 +3,14 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
-TEST_JOBS ?= --numprocesses 2 --dist worksteal
+TEST_JOBS ?= --numprocesses 2 --maxschedchunk 1
 FLYBRAINER_PYTHON ?= python3.12
 KERNEL_SOURCES := $(shell find src/drosim/kernels -name '*.[ch]pp')
 FORMATTED := $(shell find src tests benchmarks -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh')
 
 # Older pips apply the first to the build's own tools too, and newer ones only the second.
 INSTALL := PIP_CONSTRAINT=constraints.txt PIP_BUILD_CONSTRAINT=constraints.txt \
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check
+	$(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check
 
 .PHONY: demo test test-all test-gpu lint format benchmark clean
 .NOTPARALLEL:
@@ -71,5 +71,5 @@ $(VENV)/extra-%: pyproject.toml constraints.txt | $(BIN)/python
 .venv-flybrainer/installed: PYTHON := $(FLYBRAINER_PYTHON)
 .venv-%/installed: benchmarks/%-requirements.txt
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -r $<
+	$(@D)/bin/python -m pip install --quiet --no-compile --disable-pip-version-check -r $<
 	@touch $@

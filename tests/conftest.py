@@ -11,6 +11,18 @@ def pytest_addoption(parser):
     parser.addoption(
         "--kernel", help="a build of drosim._core to test instead of the installed one"
     )
+    parser.addoption("--thin", type=int, default=1, help="run only every Nth seed of a test")
+
+
+def pytest_collection_modifyitems(config, items):
+    """The longest go first, so that neither process is left with one of them at the end."""
+
+    def seed(item):
+        return getattr(item, "callspec", None) and item.callspec.params.get("seed")
+
+    items[:] = [item for item in items if (seed(item) or 0) % config.getoption("--thin") == 0]
+    longest = ("five_sensory_trials", "the_kernel_is_clean", "test_installing", "full_size_release")
+    items.sort(key=lambda item: [*(name in item.nodeid for name in longest), True].index(True))
 
 
 def pytest_configure(config):
@@ -35,6 +47,7 @@ def shared_home(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("DROSIM_HOME", str(home))
         patch.setenv("DROSIM_MIRROR", "not-an-address")  # so that no test reaches the network
+        patch.setenv("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin in every child process
         patch.delenv("DROSIM_INSTRUCTION_SET", raising=False)
         yield home
 

@@ -56,6 +56,11 @@ def test_a_checkpoint_keeps_its_adapted_eye_and_the_sound_that_is_playing(folder
     assert stretch.rate("sugar") > 30
 
 
+@pytest.mark.parametrize("name", ["result", "screen"])
+def test_what_was_stored_can_be_reported(folder, tmp_path, name):
+    assert "MN9" in drosim.report(folder / name, tmp_path / "report.html").read_text("utf-8")
+
+
 def test_the_experiment_still_gives_its_result(folder):
     now, then = (
         drosim.run(experiment=folder / "experiment.toml"),

@@ -42,7 +42,7 @@ def pinned(monkeypatch, empty_home):
 
 def demo_after_installing(requirement, folder):
     succeed(sys.executable, "-m", "venv", folder / "env")
-    succeed(folder / "env/bin/pip", "install", requirement)
+    succeed(folder / "env/bin/pip", "install", "--no-compile", requirement)
     return succeed(folder / "env/bin/drosim", "demo", "-o", "demo", cwd=folder).out
 
 
@@ -53,7 +53,10 @@ def test_make_demo_in_a_fresh_clone(repository, tmp_path):
     assert succeed("git", "status", "--porcelain", cwd=clone).out == ""
 
 
-def test_demo_from_a_git_url(repository, tmp_path):
+def test_demo_from_a_git_url(repository, tmp_path, monkeypatch):
+    monkeypatch.setenv(
+        "CMAKE_ARGS", "-DCMAKE_CXX_FLAGS_RELEASE=-O0"
+    )  # the same bytes, built sooner
     assert SUGAR_DIGEST in demo_after_installing(f"git+{repository.as_uri()}", tmp_path)
 
 

@@ -194,6 +194,18 @@ def test_a_simulation_shown_frame_by_frame_equals_the_run(tmp_path):
     assert steps == whole.trials[0].step.tolist() != []
 
 
+def test_an_eye_that_was_interrupted_midway_is_never_saved(tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    sim = drosim.Simulation(seer(), eye=True)
+    monkeypatch.setattr(drosim.Photoreceptors, "_in_threads", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        sim.advance("5ms")
+    with pytest.raises(drosim.DrosimError, match="interrupted midway"):
+        sim.save(tmp_path / "saved")
+
+
 def test_see_writes_voltages_and_an_animation(cli):
     sight = drosim.see("flash", duration="40ms", photons=20_000, out="out")
     assert sight.voltage.shape == (40, 10_632)

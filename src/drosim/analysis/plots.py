@@ -22,6 +22,9 @@ class AnalysisPlots:
         self._analysis = analysis
         self._table = analysis._table
 
+    def __repr__(self) -> str:
+        return "<Plots: effects(), curves()>"
+
     def effects(self, readout: str | None = None, *, top: int = 15, ax: Any = None) -> Any:
         """The largest effects of a screen or a comparison; for a screen, on one read-out."""
         if "effect" not in self._table.column_names:

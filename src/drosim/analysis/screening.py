@@ -65,7 +65,7 @@ def screen(
     in `drosim.run`. `scheduler` is a Dask address or Client. With `out`, finished trials are kept
     in that folder, and the same call does only the rest.
 
-    >>> drosim.screen("standin", "sugar-100hz", silence_each="type", readout="MN9", trials=10).table
+    >>> drosim.screen("malecns", "sugar-100hz", silence_each="type", readout="MN9", trials=10).table
     """
     if (silence_each is None) == (activate_each is None):
         raise InputError("A screen needs exactly one of --silence-each and --activate-each.")

@@ -40,7 +40,7 @@ def sweep(
     A key of `vary` is a parameter such as "w_syn", "seed", "shuffle", or a section's value such as
     "drive.sugar.rate". The other options are those of `drosim.screen`.
 
-    >>> drosim.sweep("standin", "sugar-100hz", vary={"rate": [50, 100]}, readout="MN9").table
+    >>> drosim.sweep("malecns", "sugar-100hz", vary={"rate": [50, 100]}, readout="MN9").table
     """
     if not vary:
         raise InputError("There is nothing to sweep. Name values to vary, as in w_syn=0.1,0.2.")

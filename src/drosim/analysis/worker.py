@@ -69,11 +69,8 @@ class Worker:
     def _plan_of(self, setup: Setup) -> Plan:
         with self._planning:
             if self._latest is None or self._latest[0] != setup.token:
-                like = self._latest and self._latest[1]
-                self._latest = (
-                    setup.token,
-                    make_plan(self._fly, setup.experiment, like=like or None),
-                )
+                like = self._latest[1] if self._latest else None
+                self._latest = setup.token, make_plan(self._fly, setup.experiment, like=like)
             return self._latest[1]
 
 
@@ -115,7 +112,7 @@ class _Bench:
                 for measure, activity in zip(measures, activities, strict=True):
                     measure.add(activity)
             seconds = (time.perf_counter() - began) / len(runs)
-            facts = {"backend": self._name, "lazy": self.is_lazy, "forked_at": step}
+            facts = {"backend": self._name, "lazy": self.is_lazy}
             return [measure.finish(seconds) | facts for measure in measures]
 
     def _start_at_fork(self, backend: Backend, run: Run, measure: "_Measure") -> int:

@@ -35,6 +35,14 @@ class Verification:
     def passed(self) -> bool:
         return all(trial["equal"] for trial in self.trials) and not self.changed_files
 
+    def __repr__(self) -> str:
+        equal = sum(trial["equal"] for trial in self.trials)
+        changed = f", changed: {', '.join(self.changed_files)}" * bool(self.changed_files)
+        return (
+            f"<Verification on {self.connectome} {'passed' if self.passed else 'FAILED'}: "
+            f"{equal} of {len(self.trials)} trials equal{changed}>"
+        )
+
     def __bool__(self) -> bool:
         return self.passed
 

@@ -27,6 +27,9 @@ class RunPlots:
         self._result = result
         self._record = result._record
 
+    def __repr__(self) -> str:
+        return "<Plots: raster(), rates(), types(), voltage(), soma()>"
+
     def raster(
         self,
         neurons: Selection = "all",

@@ -55,6 +55,7 @@ class LiveEye:
         return np.asarray(known[rows - rows[0]])
 
     def pack(self) -> Packed:
+        self._cells._check_sound()
         return {
             "neurons": self.neurons,
             "places": self._retina.columns[self._retina.column],

@@ -96,8 +96,7 @@ class Photoreceptors:
             raise InputError(f"every = {shown(every)} must be a multiple of 0.1 ms, up to 10 s.")
         if self._level == "fast" and len(light) * hold % _TICK_STEPS:
             raise InputError("At the fast level, rows × every must be whole milliseconds.")
-        if not self._is_sound:
-            raise DrosimError("These photoreceptors were interrupted midway. Make new ones.")
+        self._check_sound()
         voltage, channels = np.empty((2, *light.shape), np.float32)
         rows = _TICK_STEPS * max(1, _CALL_STEPS[self._level] // (hold * _TICK_STEPS))
         share = -(-len(self._ids) // self._threads)
@@ -123,6 +122,13 @@ class Photoreceptors:
         )
         self._is_sound = True
         return LightResponse(voltage, channels)
+
+    def _check_sound(self) -> None:
+        if not self._is_sound:
+            raise DrosimError(
+                "These photoreceptors were interrupted midway, and cannot go on. Make new ones, or "
+                "resume a simulation from its last checkpoint."
+            )
 
     def _checked(self, photons: ArrayLike) -> Floats:
         try:

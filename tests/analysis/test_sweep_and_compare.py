@@ -36,6 +36,13 @@ def test_the_command_takes_ranges_times_selectors_and_none(cli, toy):
     assert [row["shuffle"] for row in rows[:4]] == [None, None, 7, 7]
 
 
+def test_long_ids_that_are_varied_stay_exact_in_json(cli, toy):
+    ids = list(map(str, toy.select("MN9")))
+    vary = f"drive.neurons={','.join(ids)}"
+    rows = cli("sweep", "sugar-100hz", "-c", "toy", "--vary", vary, "--json").json["table"]
+    assert [row["drive.neurons"] for row in rows] == ids
+
+
 @pytest.mark.parametrize(
     ("vary", "said"),
     [

@@ -236,9 +236,11 @@ def table_of(rows: list[dict[str, Any]]) -> pa.Table:
 
 
 def column_of(values: Any) -> pa.Array:
-    """NaN becomes null. Numbers that are mixed with texts, or too large, become texts."""
+    """NaN becomes null. Numbers become texts among texts, or where a double would round an ID."""
     try:
         column = pa.array(values, from_pandas=True)
     except (pa.ArrowException, OverflowError):
         return pa.array([None if value is None else str(value) for value in values], pa.string())
+    if pa.types.is_integer(column.type) and column.drop_null().to_numpy().max(initial=0) >= 2**53:
+        return column.cast(pa.string())
     return column.cast(pa.float64()) if pa.types.is_null(column.type) else column

@@ -12,7 +12,7 @@ from drosim.analysis.groups import Groups, by_column, named_sets
 from drosim.analysis.outcome import FORMAT, Analysis, write_analysis
 from drosim.analysis.statistics import paired_effects, too_few_trials
 from drosim.analysis.study import column_of
-from drosim.base.arrays import Doubles
+from drosim.base.arrays import Doubles, Longs
 from drosim.base.atomic import new_folder
 from drosim.base.errors import InputError, warn
 from drosim.base.units import stretch_of_run
@@ -55,17 +55,19 @@ def compare(
     before, after = (_rates(result, groups, trials, start, stop) for result in results)
     storms = [sum(t.storm_onset_ms is not None for t in r.trials[:trials]) for r in results]
     tested = (before + after).sum(axis=1) > 0
+
+    def named_in_either(section: str) -> Longs:
+        one, other = (result._named_in(section) for result in results)
+        return groups.reduce(np.add, (one | other).astype(np.int64))
+
     columns = {
         "readout": groups.names,
         **paired_effects(before, after, tested),
         "stormed": np.full(len(groups), any(storms)),
         "n_neurons": groups.sizes,
         "tested": tested,
-        **{
-            name: groups.reduce(np.add, (one | other).astype(np.int64))
-            for name, section in (("driven", "drive"), ("silenced", "silence"))
-            for one, other in [[result._named_in(section) for result in results]]
-        },
+        "driven": named_in_either("drive"),
+        "silenced": named_in_either("silence"),
     }
     order = np.lexsort((~tested, -np.abs(after.mean(axis=1) - before.mean(axis=1))))
     each_trial = {

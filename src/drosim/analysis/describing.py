@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from drosim.analysis.statistics import SIGNIFICANT
 from drosim.results.describing import counted
 
 
@@ -40,12 +41,13 @@ def describe_question(record: dict[str, Any]) -> str:
 
 def describe_discoveries(table: Any) -> str:
     tested = table.filter(table["tested"])["q"].to_pylist()
-    found = sum(q is not None and q < 0.05 for q in tested)
+    found = sum(q is not None and q < SIGNIFICANT for q in tested)
     untested = f" {len(table) - len(tested):,} more never fired." * (len(tested) < len(table))
     if tested and tested[0] is None:
         return f"One trial cannot test these {len(tested):,} effects.{untested}"
     return (
-        f"{found:,} of {len(tested):,} effects have a false-discovery rate q below 0.05.{untested}"
+        f"{found:,} of {len(tested):,} effects have a false-discovery rate q below {SIGNIFICANT}."
+        f"{untested}"
     )
 
 

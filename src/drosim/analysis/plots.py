@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from drosim.analysis.statistics import SIGNIFICANT
 from drosim.base.errors import InputError, shown
 from drosim.results import figures
 from drosim.results.figures import add_legend, as_text, axes_or_new
@@ -12,7 +13,6 @@ if TYPE_CHECKING:
     from drosim.analysis.outcome import Analysis
 
 _CURVES = 10
-SIGNIFICANT = 0.05
 
 
 class AnalysisPlots:

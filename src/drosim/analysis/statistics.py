@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from drosim.base.arrays import Doubles, Mask
 
+SIGNIFICANT = 0.05  # the q below which an effect counts as found
 _FEW_TRIALS = 5
 
 

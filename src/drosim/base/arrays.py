@@ -63,7 +63,7 @@ def spooled_table(blocks: Iterable[Floats]) -> Floats:
     return np.frombuffer(content, np.float32).reshape(-1, block.shape[1])
 
 
-def find_sorted(haystack: Longs, needles: Longs) -> tuple[Ints, Mask]:
+def find_sorted(haystack: Longs | Ints, needles: Longs | Ints) -> tuple[Ints, Mask]:
     """Where each needle is in an ascending array, and whether it is there at all."""
     places = np.searchsorted(haystack, needles).astype(np.int32)
     found = places < len(haystack)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from drosim.base.arrays import Doubles, Ints, Mask
+from drosim.base.arrays import Doubles, Ints, Mask, find_sorted
 from drosim.base.errors import InputError
 from drosim.engine.live_senses import Senses, unpacked_senses
 from drosim.plan.plan import Plan
@@ -52,7 +52,7 @@ class Controls:
 
     def set_current(self, neurons: Ints, mv: Doubles) -> None:
         before = self.network.injected
-        if not (np.append(before, -1)[np.searchsorted(before, neurons)] == neurons).all():
+        if not find_sorted(before, neurons)[1].all():
             injected = np.union1d(before, neurons)
             channels = np.arange(len(injected), dtype=np.int32)
             self.network = replace(self.network, injected=injected, current_channel=channels)

@@ -58,6 +58,7 @@ def lattice_step(
     share: Floats,
     light: Floats,
     voltage: Floats,
+    instruction_set: str,
     /,
 ) -> None: ...
 

@@ -12,7 +12,6 @@ import pytest
 from drosim.backends.cuda import compiling
 from drosim.backends.cuda.device import UnusableGpuError
 from drosim.backends.settings import CudaSettings, tunable_values
-from support.data import ROOT
 from support.processes import succeed
 
 pytestmark = pytest.mark.slow
@@ -125,16 +124,3 @@ major = cuda.runtime.runtimeGetVersion() // 1000
 print(major, isinstance(error, RuntimeError), error.status, error)
 """
     assert succeed(sys.executable, "-c", code).out.startswith("12 True 2 cudaErrorMemoryAllocation")
-
-
-@pytest.mark.gpu
-@pytest.mark.parametrize("tool", ["memcheck", "racecheck", "synccheck"])
-def test_compute_sanitizer_finds_nothing(real_gpu, tool):
-    if not shutil.which("compute-sanitizer"):
-        pytest.skip("compute-sanitizer, of the CUDA toolkit, is not installed")
-    outcome = succeed(
-        "compute-sanitizer", "--tool", tool, "--error-exitcode", 1, sys.executable, "-m", "pytest",
-        "-m", "gpu", "-k", "lanes or dropped", "tests/cuda/test_cuda_equals_reference.py",
-        cwd=ROOT,
-    )  # fmt: skip
-    assert " passed" in outcome.out

@@ -15,6 +15,7 @@ from drosim.senses.sight.lobe.torch_file import read_tensors
 from support.data import public_file
 from support.networks import small_eye
 from support.server import serving
+from support.stepping import INSTRUCTION_SETS
 
 THROUGH = {"through": "optic-lobe"}
 
@@ -50,11 +51,12 @@ def test_the_check_values_on_the_papers_hexagon(model):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_the_lattice_kernel_equals_a_list_of_edges(seed):
+@pytest.mark.parametrize("instruction_set", INSTRUCTION_SETS)
+def test_the_lattice_kernel_equals_a_list_of_edges(seed, instruction_set):
     from drosim import _core
 
     rng, block = np.random.default_rng(seed), _core.LATTICE_BLOCK
-    types, places = int(rng.integers(1, 5)), block * int(rng.integers(1, 4)) + int(rng.integers(9))
+    types, places = int(rng.integers(1, 5)), block * int(rng.integers(1, 12)) + int(rng.integers(9))
     blocks = np.arange(rng.integers(places - block + 1), places - block + 1, block, dtype=np.int32)
     start = np.cumsum([0, *rng.integers(0, 9, types)], dtype=np.int32)
     least, most = -blocks[0], types * places - blocks[-1] - block
@@ -70,7 +72,7 @@ def test_the_lattice_kernel_equals_a_list_of_edges(seed):
         total[kind, at] += weight[term] * activity.flat[offset[term] + at]
     total[sees] += light
     expected[:, at] += ((total + bias - voltage) * share)[:, at]
-    rest = blocks, sees, bias, share, light, voltage
+    rest = blocks, sees, bias, share, light, voltage, instruction_set
     _core.lattice_step(activity, start, offset, weight, *rest)
     assert voltage.tobytes() == expected.tobytes()
     for outside in (least - 1, most + 1):

@@ -40,13 +40,6 @@ nb::tuple to_numpy(SpikeList&& spikes) {
                           to_numpy(std::move(spikes.graded_amount)));
 }
 
-const VectorLoops* loops_named(const std::string& name) {
-    for (const VectorLoops* loops : usable_loops()) {
-        if (name == loops->name) return loops;
-    }
-    throw std::invalid_argument("this processor cannot run the instruction set " + name);
-}
-
 Settings to_settings(nb::handle from) {
     const auto count = [&](const char* name) { return nb::cast<size_t>(from.attr(name)); };
     const Settings settings = {loops_named(nb::cast<std::string>(from.attr("instruction_set"))),

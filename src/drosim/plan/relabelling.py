@@ -21,15 +21,18 @@ from drosim.plan.gaps import spikelet_receivers
 
 _STREAM = 3  # beside those of connectome/variants.py
 _LABELS = PerOwner(lambda: Memo[Ints](1))
+_MOVED = PerOwner(lambda: Memo[Ints](2**24, lambda neurons: 1000 + neurons.nbytes))
 
 
 def relabel(draft: Draft, seed: int) -> None:
     new = draft.new_label = _new_labels(draft, seed)
+    dealing = content_of(new)
 
     def moved(neurons: Ints) -> Ints:
-        return np.sort(new[neurons])
+        return _MOVED[draft.fly].get((dealing, content_of(neurons)), lambda: np.sort(new[neurons]))
 
-    draft.sign = draft.sign[np.argsort(new)]
+    sign, draft.sign = draft.sign, np.empty_like(draft.sign)
+    draft.sign[new] = sign
     draft.scalings = [
         replace(s, senders=moved(s.senders), targets=moved(s.targets)) for s in draft.scalings
     ]

@@ -1,5 +1,7 @@
 #include "dispatch.hpp"
 
+#include <stdexcept>
+
 #if defined(DROSIM_X86_LOOPS)
 #include <cpuid.h>
 #endif
@@ -38,6 +40,13 @@ static std::vector<const VectorLoops*> find_usable_loops() {
 std::vector<const VectorLoops*> usable_loops() {
     static const std::vector<const VectorLoops*> usable = find_usable_loops();
     return usable;
+}
+
+const VectorLoops* loops_named(const std::string& name) {
+    for (const VectorLoops* loops : usable_loops()) {
+        if (name == loops->name) return loops;
+    }
+    throw std::invalid_argument("this processor cannot run the instruction set " + name);
 }
 
 }  // namespace drosim

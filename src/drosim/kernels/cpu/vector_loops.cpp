@@ -2,6 +2,7 @@
 // library code and has internal linkage, so the linker cannot mix up the copies.
 #include "vector_loops.hpp"
 
+#include "../lattice/loop.hpp"
 #include "physiology_loops.hpp"
 #include "vectors.hpp"
 
@@ -223,7 +224,7 @@ void draw_kicks(const KickJob& the_job) {
 
 extern const VectorLoops DROSIM_LOOPS;
 const VectorLoops DROSIM_LOOPS = {
-    DROSIM_LOOPS_NAME, coast<int16_t>,       coast<int32_t>, step_carefully, replay,
-    draw_kicks,        coast<int32_t, true>, step_cells,     draw_noise,     find_releasing};
+    DROSIM_LOOPS_NAME,    coast<int16_t>, coast<int32_t>, step_carefully, replay,      draw_kicks,
+    coast<int32_t, true>, step_cells,     draw_noise,     find_releasing, step_lattice};
 
 }  // namespace drosim

@@ -119,6 +119,8 @@ struct NoiseJob {
     float* noise;  // by window of the quad, and slot
 };
 
+struct LatticeJob;
+
 struct VectorLoops {
     const char* name;
     // These two step the slots of a tile that are free and stay below threshold, list the others,
@@ -136,6 +138,8 @@ struct VectorLoops {
     void (*draw_noise)(const NoiseJob&);
     // Lists the slots, of the first so many, that have a whole amount to release.
     size_t (*find_releasing)(const float* p, size_t slots, uint32_t* found);
+    // The optic lobe's.
+    void (*step_lattice)(const LatticeJob&);
 };
 
 }  // namespace drosim

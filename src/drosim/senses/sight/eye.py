@@ -22,6 +22,7 @@ from drosim.senses.sight.pictures import read_frames
 from drosim.senses.sight.retina import Retina
 
 ROW_MS = 1.0
+ROWS_SEEN_TOGETHER = 32
 _BLOCK_VALUES = 2**20
 
 
@@ -40,8 +41,8 @@ def light_in_columns(
     """Photons a second, for each row. A sequence or a video may end sooner."""
     optics, view = acceptance(*retina.directions()), scene.view
     if isinstance(scene.source, Pattern):
-        for row in range(rows):
-            yield seen(optics, scene.source(row * row_ms, rows * row_ms, view.azimuth), view)
+        shown = (scene.source(row * row_ms, rows * row_ms, view.azimuth) for row in range(rows))
+        yield from _each_seen(optics, shown, view)
         return
     done = 0
     for picture, end in read_frames(scene.source, scene.fps, view.background, remarks):
@@ -49,7 +50,7 @@ def light_in_columns(
             panorama = placed(picture, view)
             if any(scene.pan):
                 moved = (np.multiply(scene.pan, row * row_ms / 1000) for row in range(done, stop))
-                yield from (seen(optics, turned(panorama, *angles), view) for angles in moved)
+                yield from _each_seen(optics, (turned(panorama, *by) for by in moved), view)
             else:
                 yield from itertools.repeat(seen(optics, panorama, view), stop - done)
             done = stop
@@ -58,7 +59,17 @@ def light_in_columns(
 
 
 def seen(optics: Any, panorama: Floats, view: View) -> Floats:
-    light: Floats = np.clip(optics @ panorama.ravel(), 0, 1) * np.float32(view.photons)
+    return _as_photons(optics @ panorama.ravel(), view)
+
+
+def _each_seen(optics: Any, panoramas: Iterator[Floats], view: View) -> Iterator[Floats]:
+    """Several at once are the same sums, four times as fast."""
+    while some := [each.ravel() for each in itertools.islice(panoramas, ROWS_SEEN_TOGETHER)]:
+        yield from _as_photons((optics @ np.array(some).T).T.copy(), view)
+
+
+def _as_photons(brightness: Floats, view: View) -> Floats:
+    light: Floats = np.clip(brightness, 0, 1) * np.float32(view.photons)
     return light
 
 

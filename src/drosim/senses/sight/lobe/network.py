@@ -46,6 +46,8 @@ class LobeNetwork:
         )
         self._bias = model.bias.astype(np.float32)[:, np.newaxis]
         self._sees = model.is_input.astype(bool)
+        self._zeros = np.zeros_like(self._share)  # NumPy is slower with a scalar
+        self._instruction_set = _core.instruction_sets()[0]
 
     @functools.cached_property
     def on_grey(self) -> Floats:
@@ -60,8 +62,8 @@ class LobeNetwork:
 
         light = np.zeros(voltage.shape[1], np.float32)
         light[self.place] = brightness
-        own = self._sees, self._bias, self._share
-        _core.lattice_step(np.maximum(voltage, 0), *self._terms, *own, light, voltage)
+        activity, own = np.maximum(voltage, self._zeros), (self._sees, self._bias, self._share)
+        _core.lattice_step(activity, *self._terms, *own, light, voltage, self._instruction_set)
 
 
 def network_on(model: LobeModel, columns: Longs) -> LobeNetwork:

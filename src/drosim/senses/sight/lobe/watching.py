@@ -1,5 +1,6 @@
 """A scene through the optic lobes, a row for each of their steps."""
 
+import itertools
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -12,7 +13,7 @@ from drosim.base.arrays import Floats
 from drosim.base.errors import InputError
 from drosim.base.progress import progress_bar
 from drosim.inputs.section import Context
-from drosim.senses.sight.eye import Scene, light_in_columns
+from drosim.senses.sight.eye import ROWS_SEEN_TOGETHER, Scene, light_in_columns
 from drosim.senses.sight.lobe.keys import LobeChoice
 from drosim.senses.sight.lobe.lobes import Lobes, Outputs
 from drosim.senses.sight.lobe.network import STEP_MS
@@ -38,7 +39,7 @@ def watch_through(
     light = light_in_columns(plain, retina, rows, remarks, STEP_MS)
     # A caller's own iterator may be tied to the caller's thread.
     if lobes.threads != 1 and isinstance(scene.source, Pattern | Path):
-        light = _one_ahead(light)
+        light = _worked_out_ahead(light)
     with progress_bar("Seeing", round(rows * STEP_MS), " ms") as advance:
         for row, brightness in enumerate(light):
             if adapts and not row:
@@ -52,13 +53,17 @@ def watch_through(
         )
 
 
-def _one_ahead(light: Iterator[Floats]) -> Iterator[Floats]:
-    """The optics take as long as the network, so a second thread works out the next row."""
+def _worked_out_ahead(light: Iterator[Floats]) -> Iterator[Floats]:
+    """The optics take as long as the network, so a second thread works out the next rows."""
+
+    def next_rows() -> list[Floats]:
+        return list(itertools.islice(light, ROWS_SEEN_TOGETHER))
+
     with ThreadPoolExecutor(1, "drosim-optics") as pool:
-        coming = pool.submit(next, light, None)
-        while (brightness := coming.result()) is not None:
-            coming = pool.submit(next, light, None)
-            yield brightness
+        coming = pool.submit(next_rows)
+        while rows := coming.result():
+            coming = pool.submit(next_rows)
+            yield from rows
 
 
 def lobe_rates(

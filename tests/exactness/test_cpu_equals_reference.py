@@ -49,6 +49,28 @@ def test_every_instruction_set_thread_count_and_cutting_gives_the_references_byt
             assert_same_bytes(simulate(backend, plan, trial, cuts), expected)
 
 
+@pytest.mark.parametrize("cells", [(), {"neurons": [0], "adaptation": 1}], ids=["1", "2"])
+@pytest.mark.parametrize(
+    "model", [{}, {"kick": 3}, {"v_reset": -60}, {"v_threshold": -53}], ids=str
+)
+def test_cells_whose_input_is_cut_and_that_are_mostly_at_0_hz(model, cells):
+    """As an eye drives them. A few among them do hear their synapses."""
+    rng, ids = np.random.default_rng(0), np.arange(400)
+    fly = connectome(ids, np.column_stack([rng.choice(ids, (8000, 2)), np.full(8000, 9)]))
+    rates = rng.uniform(0, 400, (6, 300)) * (rng.random((6, 300)) < 0.1)
+    plan = plan_of(
+        fly,
+        drive={"neurons": ids[:300], "table": rates, "every": "6ms"},
+        gain={"neurons": np.setdiff1d(ids[:300], [70, 141, 255]), "factor": 0},
+        model=model,
+        cells=cells,
+        duration="50ms",
+    )
+    expected = by_reference(plan)
+    for backend in every_cpu(plan):
+        assert_same_bytes(simulate(backend, plan), expected)
+
+
 def test_the_random_cases_mostly_have_spikes_that_came_through_synapses():
     def propagates(plan):
         fired = simulate(cpu(plan), plan)["neuron"]

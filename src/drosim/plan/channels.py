@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from drosim.base.arrays import Doubles, Ints
 from drosim.inputs.draft import Source
 
+_Index = slice | NDArray[np.intp]
+
 
 class Channels:
     def __init__(self, sources: Sequence[Source], neurons: Ints, kinds: Ints | None = None) -> None:
@@ -26,7 +28,7 @@ class Channels:
         ):
             # An activation screen makes one of these for each candidate.
             self.count, self.channel = 1, sources[0].column
-            self._routes: list[tuple[NDArray[Any], Ints]] = [(self.channel[:1], self.channel[:1])]
+            self._routes: list[tuple[_Index, _Index]] = [(slice(1), slice(1))]
             return
         members = [np.searchsorted(neurons, source.neurons) for source in sources]
         label = np.zeros(len(neurons), np.int64) if kinds is None else kinds.astype(np.int64)
@@ -41,7 +43,7 @@ class Channels:
         self._routes = []
         for source, member in zip(sources, members, strict=True):
             reached, example = np.unique(channel[member], return_index=True)
-            self._routes.append((reached, source.column[example]))
+            self._routes.append((_as_index(reached), _as_index(source.column[example])))
 
     def varies_at(self, step: int) -> bool:
         return any(s.varies and s.first <= step < s.stop for s in self._sources)
@@ -75,9 +77,15 @@ class Channels:
                 continue
             row, within = divmod(first - source.first, source.hold)
             block = source.values[row : row + (within + steps - 1) // source.hold + 1]
-            level = convert(np.asarray(block, np.float32).take(columns, axis=1).astype(np.float64))
+            level = convert(np.asarray(block, np.float32)[:, columns].astype(np.float64))
             if len(level) > 1:
                 level = level[np.arange(within, within + steps) // source.hold]
-            # A slice is far quicker than a list of all.
-            total[:, slice(None) if len(reached) == self.count else reached] += level
+            total[:, reached] += level
         return total
+
+
+def _as_index(places: NDArray[Any]) -> _Index:
+    """A slice is far quicker than a list."""
+    if len(places) and (np.diff(places) == 1).all():
+        return slice(places[0], places[-1] + 1)
+    return places.astype(np.intp)

@@ -29,9 +29,11 @@ DROSIM_INLINE void fade(const Window& window, float* values, const float* factor
     }
 }
 
+// What a group's cells get in each step, beside their synapses.
+enum class Offset { none, noise, current_and_noise };
+
 // Since h is never negative, a cell that stays below θ does not spike. A graded one never does.
-// Unless it is `offset`, the group has neither current nor noise.
-template <bool injected, bool offset, bool graded>
+template <Offset offset, bool graded>
 DROSIM_INLINE uint32_t coast_cell_group(const Window& window, const Cells& cells,
                                         const Stimuli& stimuli, size_t first_slot,
                                         const int32_t* sums, size_t stride) {
@@ -53,14 +55,18 @@ DROSIM_INLINE uint32_t coast_cell_group(const Window& window, const Cells& cells
         p[i] = of(own.p), k[i].slope = of(own.slope), k[i].cap = of(own.cap);
         k[i].u_release = of(own.u_release);
     }
-    for (int step = 0; step < window.steps; ++step, sums += stride) {
+    const int steps = offset == Offset::none && !graded
+                          ? steps_that_matter(window, cells, first_slot)
+                          : window.steps;
+    for (int step = 0; step < steps; ++step, sums += stride) {
         __builtin_prefetch(sums + 2 * block_slots), __builtin_prefetch(sums + 2 * block_slots + 16);
         DROSIM_UNROLL
         for (int i = 0; i < side_by_side; ++i) {
             integrate(u[i], g[i], k[i].w * synapses(sums + i * lanes, 1), k[i]);
             const size_t place = step * stimuli.current.stride + first_slot + i * lanes;
-            if (injected) u[i] += load<Floats>(stimuli.current.data + place) + k[i].noise;
-            if (offset && !injected) u[i] += k[i].noise;
+            if (offset == Offset::current_and_noise)
+                u[i] += load<Floats>(stimuli.current.data + place) + k[i].noise;
+            if (offset == Offset::noise) u[i] += k[i].noise;
             peak[i] = larger(peak[i], u[i]);
             if (!graded) continue;
             const Floats release = larger(k[i].slope * (u[i] - k[i].u_release), Floats{});
@@ -78,7 +84,8 @@ DROSIM_INLINE uint32_t coast_cell_group(const Window& window, const Cells& cells
                    (load<Ints>(cells.wake + slot) > window.first_step) |
                    (k[i].w * per_unit != load<Floats>(cells.w + slot)) |
                    ((marks | load<Words>(stimuli.kicks + slot)) != 0);
-        if (!offset) u[i] += k[i].noise;  // adding 0 only turns −0 into +0, so once is enough
+        if (offset == Offset::none)
+            u[i] += k[i].noise;  // adding 0 only turns −0 into +0, so once is enough
         if (window.settles) u[i] = settle(u[i]), g[i] = settle(g[i]);
         store(cells.u + slot, again[i] ? load<Floats>(cells.u + slot) : u[i]);
         store(cells.g + slot, again[i] ? load<Floats>(cells.g + slot) : g[i]);
@@ -99,17 +106,16 @@ DROSIM_INLINE uint32_t coast_any_cells(const Window& window, const Cells& cells,
         graded |= load<Floats>(cells.own.cap + slot + i * lanes) != 0;
         noisy |= load<Floats>(stimuli.noise + slot + i * lanes) != 0;
     }
-    if (injected)
-        return coast_cell_group<true, true, true>(window, cells, stimuli, slot, sums, stride);
+    const auto coast = [&](auto group) __attribute__((always_inline)) {
+        return group(window, cells, stimuli, slot, sums, stride);
+    };
+    if (injected) return coast(coast_cell_group<Offset::current_and_noise, true>);
     if (true_lanes(noisy)) {
-        return true_lanes(graded)
-                   ? coast_cell_group<false, true, true>(window, cells, stimuli, slot, sums, stride)
-                   : coast_cell_group<false, true, false>(window, cells, stimuli, slot, sums,
-                                                          stride);
+        return true_lanes(graded) ? coast(coast_cell_group<Offset::noise, true>)
+                                  : coast(coast_cell_group<Offset::noise, false>);
     }
-    return true_lanes(graded)
-               ? coast_cell_group<false, false, true>(window, cells, stimuli, slot, sums, stride)
-               : coast_cell_group<false, false, false>(window, cells, stimuli, slot, sums, stride);
+    return true_lanes(graded) ? coast(coast_cell_group<Offset::none, true>)
+                              : coast(coast_cell_group<Offset::none, false>);
 }
 
 size_t find_releasing(const float* p, size_t slots, uint32_t* const found) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "buffer.hpp"
@@ -50,15 +51,30 @@ class Stimulation {
         if (!first_row || chance_varies) spread_chance(stimulus.chance, first_row, window.steps);
         if (!first_row || current_varies) spread_current(stimulus.current, first_row, window.steps);
         for (const auto [slot, steps] : certain_) kicks_[slot] |= steps;
+        if (!first_row) skips_some_ = !chance_varies && list_those_with_a_chance();
         const size_t slots = id_low_.size();
-        loops.draw_kicks({window,
-                          seed,
-                          trial,
-                          slots,
-                          id_low_.data(),
-                          id_high_.data(),
-                          {chance_.data(), chance_varies ? slots : 0},
-                          kicks_.data()});
+        if (skips_some_) {
+            Drawing& some = with_a_chance_;
+            loops.draw_kicks({window,
+                              seed,
+                              trial,
+                              some.count,
+                              some.id_low.data(),
+                              some.id_high.data(),
+                              {some.chance.data(), 0},
+                              some.kicks.data()});
+            for (size_t i = 0; i < some.count; ++i)
+                kicks_[some.slot[i]] |= std::exchange(some.kicks[i], 0);
+        } else {
+            loops.draw_kicks({window,
+                              seed,
+                              trial,
+                              slots,
+                              id_low_.data(),
+                              id_high_.data(),
+                              {chance_.data(), chance_varies ? slots : 0},
+                              kicks_.data()});
+        }
         return {kicks_.data(),
                 {current_.data(), current_varies ? injected_slots_ : 0},
                 injected_slots_};
@@ -69,6 +85,34 @@ class Stimulation {
         uint32_t slot;
         int32_t channel;
     };
+
+    struct Drawing {
+        std::vector<uint32_t> slot, id_low, id_high, chance, kicks;
+        size_t count = 0;
+    };
+
+    // Most cells of an eye are at 0 Hz at any moment, and they need no random number. Returns
+    // whether so many are that the list is worth its cost.
+    bool list_those_with_a_chance() {
+        const size_t driven = drive_channel_.size();
+        const size_t idle = std::count(chance_.begin(), chance_.begin() + driven, 0u);
+        if (8 * idle <= driven) return false;
+        Drawing& some = with_a_chance_;
+        for (auto* array : {&some.slot, &some.id_low, &some.id_high, &some.chance, &some.kicks})
+            array->resize(id_low_.size());
+        size_t count = 0;
+        for (uint32_t slot = 0; slot < driven; ++slot)
+            some.slot[count] = slot, count += chance_[slot] != 0;  // a branch would mispredict
+        for (size_t i = 0; i < count; ++i) {
+            const uint32_t slot = some.slot[i];
+            some.id_low[i] = id_low_[slot], some.id_high[i] = id_high_[slot],
+            some.chance[i] = chance_[slot];
+        }
+        // The last vector is drawn whole.
+        std::fill(some.chance.data() + count, some.chance.data() + whole_blocks(count), 0u);
+        some.count = count;
+        return true;
+    }
 
     void spread_chance(const ChannelTable<int64_t>& table, size_t first_row, size_t steps) {
         const size_t rows = table.rows > 1 ? steps : 1, slots = id_low_.size();
@@ -99,6 +143,8 @@ class Stimulation {
     std::vector<int32_t> drive_channel_;
     std::vector<uint32_t> id_low_, id_high_, chance_;
     std::vector<Firing> certain_;  // kicks whose chance does not fit 32 bits
+    Drawing with_a_chance_;
+    bool skips_some_ = false;
 
     size_t injected_slots_ = 0;
     std::vector<Injection> injections_;

@@ -22,7 +22,8 @@ DROSIM_INLINE uint32_t coast_group(const Window& window, const Cells& cells, con
         g[i] = load<Floats>(cells.g + first_slot + i * lanes);
         peak[i] = k.theta - Floats{};
     }
-    for (int step = 0; step < window.steps; ++step, sums += stride) {
+    const int steps = injected ? window.steps : steps_that_matter(window, cells, first_slot);
+    for (int step = 0; step < steps; ++step, sums += stride) {
         __builtin_prefetch(sums + 2 * block_slots);
         DROSIM_UNROLL
         for (int i = 0; i < side_by_side; ++i) {
@@ -201,7 +202,6 @@ void draw_kicks(const KickJob& the_job) {
     const int32_t first = job.window.first_step, stop = first + job.window.steps;
     for (size_t slot = 0; slot < job.slots; slot += lanes) {
         const uint32_t* chance = job.chance.data + slot;
-        if (job.chance.stride == 0 && !true_lanes(load<Words>(chance) != 0)) continue;
         const Words id_low = load<Words>(job.id_low + slot),
                     id_high = load<Words>(job.id_high + slot);
         Words kicks = load<Words>(job.kicks + slot);

@@ -102,6 +102,17 @@ DROSIM_INLINE Floats larger(Floats x, Floats y) {
 #endif
 }
 
+// Of a group that has only synaptic input. If that is cut, as it is in the many cells that an eye
+// drives, and all are at rest, then each step is like the first and changes nothing.
+DROSIM_INLINE int steps_that_matter(const Window& window, const Cells& cells, size_t first_slot) {
+    if (cells.w[first_slot] != 0) return window.steps;
+    Ints stirred = {};
+    for (size_t slot = first_slot; slot < first_slot + group_slots; slot += lanes)
+        stirred |= (load<Floats>(cells.w + slot) != 0) | load<Ints>(cells.u + slot) |
+                   load<Ints>(cells.g + slot);
+    return true_lanes(stirred != 0) ? window.steps : 1;
+}
+
 // The 64-bit products of each pair's low word.
 DROSIM_INLINE WordPairs multiply_low_words(WordPairs pairs, uint32_t factor) {
 #if DROSIM_X86_BITS == 512

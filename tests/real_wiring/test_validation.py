@@ -1,3 +1,5 @@
+import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,6 +11,7 @@ from drosim.analysis.study import Options
 from drosim.analysis.worker import Worker
 from drosim.validation import checks, data_sets
 from support.data import ROOT
+from support.processes import succeed
 
 OWN = """
 name = "Relay"
@@ -94,6 +97,16 @@ def test_every_third_condition_of_a_public_data_set_is_held_out(
     assert table.drop_duplicates(keys)["held_out"].tolist() == [
         n % 3 == 2 for n in range(conditions)
     ]
+
+
+def test_a_data_set_has_the_same_bits_in_every_process(flywire, door, public_recordings):
+    """Or a validation that was stopped would not know its own folder."""
+    code = "import drosim; print(drosim.recordings('kenyon-correlations', 'fw').to_csv())"
+    first, second = (
+        succeed(sys.executable, "-c", code, env=os.environ | {"PYTHONHASHSEED": seed}).out
+        for seed in "12"
+    )
+    assert first.splitlines() == second.splitlines()
 
 
 def test_a_copied_data_set_is_scored_as_the_scoreboard_does(flywire, public_recordings, cli, few):

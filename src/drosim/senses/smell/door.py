@@ -87,7 +87,7 @@ def _read(
     table, listed = _rows(matrix), [r for r in _rows(odours).values() if r["InChIKey"] != "SFR"]
     key_of = {row["Name"]: row["InChIKey"] for row in listed}
     resting, responses = table.pop("SFR"), dict[str, Glomeruli]()
-    for receptor in glomeruli.keys() & resting.keys():
+    for receptor in sorted(glomeruli.keys() & resting.keys()):
         measured = {
             key: float(row[receptor]) for key, row in table.items() if row[receptor] != "NA"
         }

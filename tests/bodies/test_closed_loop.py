@@ -49,7 +49,7 @@ def test_it_turns_towards_the_odour_and_the_same_on_every_back_end(fly, backend)
     assert [t.spikes_sha256 for t in result.trials] == [t.spikes_sha256 for t in expected.trials]
     assert list(result.trajectory.columns[:5]) == ["trial", "time", "x", "y", "heading"]
     assert min(heading(result)) > 3
-    assert heading(drosim.run(fly, KEYS, arena={"odour": {**ODOUR, "x": -12}}))[0] < -10
+    assert heading(drosim.run(fly, KEYS, arena={"odour": {**ODOUR, "x": -12}}))[0] < -30
 
 
 @pytest.mark.parametrize("method", ["output", "hold"])
@@ -60,7 +60,7 @@ def test_a_silenced_cell_does_not_steer_though_it_may_fire(fly, method):
 
 
 def test_a_graded_cell_steers_by_its_release(fly):
-    assert heading(drosim.run(fly, KEYS, cells={"neurons": "DNa02", "graded": 4}))[0] > 10
+    assert heading(drosim.run(fly, KEYS, cells={"neurons": "DNa02", "graded": 4}))[0] > 20
 
 
 @pytest.mark.parametrize(
@@ -78,7 +78,7 @@ def test_descending_cells_speed_stop_and_reverse_it(fly, cells, speed):
 
 def test_a_tethered_fly_only_turns_and_an_open_loop_senses_the_start(fly):
     tethered = drosim.run(fly, KEYS, body={"tethered": True}).trajectory
-    assert (tethered[["x", "y"]].abs().max().max(), tethered["heading"].iloc[-1] > 10) == (0, True)
+    assert (tethered[["x", "y"]].abs().max().max(), tethered["heading"].iloc[-1] > 20) == (0, True)
     turned = drosim.run(fly, KEYS, body={"loop": "open"}, duration="8s").trajectory["heading"]
     assert (turned.diff(100).dropna()[::100] > 10).all()
 

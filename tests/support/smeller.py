@@ -3,10 +3,23 @@
 from support.networks import connectome
 
 ODOUR = {"name": "response", "x": 12, "y": 4, "reach": 15}
+# Its own, so that how far it turns does not follow the default gains.
+DECODER = [
+    {"does": "turn", "neurons": "DNa02", "gain": 2},
+    {"does": "speed", "neurons": "DNp09", "gain": 0.2},
+    {"does": "stop", "neurons": "DNg60", "gain": 0.02},
+    {"does": "reverse", "neurons": "DNp50", "gain": 0.4},
+]
 KEYS = {
     "duration": "1s",
     "storm_threshold": 1e4,
-    "body": {"kind": "point", "antennae": 8, "smoothing": "50ms", "nose": {"table": {"DM1": 1}}},
+    "body": {
+        "kind": "point",
+        "antennae": 8,
+        "smoothing": "50ms",
+        "nose": {"table": {"DM1": 1}},
+        "decoder": DECODER,
+    },
     "arena": {"odour": ODOUR},
 }
 

@@ -6,6 +6,7 @@ from typing import Literal, NoReturn
 
 from drosim.base import limits
 from drosim.base.errors import InputError, shown
+from drosim.connectome.naming.papers import SPACED_NAMES
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,10 @@ Node = Term | Operation | Comparison | Partners
 _KEYWORD = re.compile(r"(and|or|not)(?=[\s(\"']|$)", re.IGNORECASE)
 _COLUMN = re.compile(r"""(?:([^\s():,"']+)|"([^"]+)"):\s*""")
 # Brackets and apostrophes inside a word belong to it, as in DNp01(GF)_R and KCa'b'.
-# The one name that papers write with a space needs no quotes.
-_VALUE = re.compile(
-    r""""([^"]*)"|'([^']*)'|((?:(?i:giant (?=fib)))?[^\s(),"'](?:[^\s(),"]|\([^\s()"]*\))*)"""
-)
+_WORD = r"""[^\s(),"'](?:[^\s(),"]|\([^\s()"]*\))*"""
+# A name that papers write with a space needs no quotes.
+_SPACED = rf"(?i:{'|'.join(map(re.escape, SPACED_NAMES))})(?:{_WORD})?"
+_VALUE = re.compile(rf""""([^"]*)"|'([^']*)'|({_SPACED}|{_WORD})""")
 _COMPARISON = re.compile(
     r"""(?:([^\s():,"'<>=!]+)|"([^"]+)")\s*([<>=!]=|[<>=])\s*"""
     r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?)(?=[\s)]|,\s*min\b|$)"

@@ -18,6 +18,7 @@ _CELLS = {
     "Bluebell": "DNg60", "GF": "DNp01", "giant fibre": "DNp01", "giant fiber": "DNp01",
     "DNHS1": "DNp15", "DNOVS1": "DNp20", "DNOVS2": "DNp22", "vpoDN": "DNp37",
 }  # fmt: skip
+SPACED_NAMES = [name for name in _CELLS if " " in name]
 # A mushroom body's cells by compartment, in the order of their numbers.
 _COMPARTMENTS = {
     "MBON": (

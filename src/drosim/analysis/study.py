@@ -135,7 +135,8 @@ class Study:
         self.depends_on([{**record, "connectome": None}, values, setup.window])
         for table in tables.values():
             for first in range(0, len(table), 4096):
-                self._fingerprint.update(table[first : first + 4096].astype("<f4").tobytes())
+                rows = np.asarray(table[first : first + 4096], np.float32)
+                self._fingerprint.update(little_endian(rows))
         if not self._has_readouts:
             self.depends_on(setup.readouts)
         if self._graded[setup.readouts.groups.members].any():

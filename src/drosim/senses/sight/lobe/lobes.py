@@ -26,7 +26,7 @@ from drosim.senses.sight.retina import APPROXIMATE, Lattice, Retina
 USUAL_OUTPUTS = "type:T4a,T4b,T4c,T4d,T5a,T5b,T5c,T5d"
 _ADAPTING_MS = 500
 _MV_FROM_BLACK_TO_WHITE = 25  # in a photoreceptor that is adapted to grey
-_ADAPTED = PerOwner(lambda: Memo[tuple[Floats, Floats]](4))
+_ADAPTED = PerOwner(lambda: Memo[tuple[Floats, Floats]](2**26, lambda kept: kept[0].nbytes))
 _EYES: weakref.WeakKeyDictionary[Connectome, dict[tuple[bytes | None, bool], "Outputs"]] = (
     weakref.WeakKeyDictionary()
 )
@@ -94,7 +94,7 @@ class Lobes:
         def adapted() -> tuple[Floats, Floats]:
             for _ in range(round(_ADAPTING_MS / STEP_MS)):
                 self.step(brightness)
-            return self.voltage.copy(), self._latest
+            return self.voltage.copy(), self._latest.copy()
 
         kept = _ADAPTED[self.network]
         self.at_rest, latest = (

@@ -187,6 +187,16 @@ def test_a_printed_decoder_can_be_edited(fly, cli):
     }
 
 
+def test_the_usual_decoder_does_without_the_cells_that_a_fly_lacks(fly):
+    body = {key: value for key, value in KEYS["body"].items() if key != "decoder"}
+    result = drosim.run(fly, {**KEYS, "body": body})
+    assert heading(result)[0] > 5
+    assert [note for note in result.record["notes"] if "decoder" in note] == [
+        f"smeller has no type:{name}, so the decoder does without."
+        for name in ("DNp15", "DNg97", "DNp01")
+    ]
+
+
 def test_physics_that_blows_up_is_an_error_and_a_screen_keeps_its_trials(fly, tmp_path):
     class Fragile(drosim.Body):
         def move(self, speed, turning, seconds):

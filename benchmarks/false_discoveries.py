@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import drosim
-from drosim.analysis.statistics import PairedSums, paired_effects
+from drosim.analysis.statistics import PairedSums, effect_columns, paired_test
 from drosim.cli.output import say_table
 from drosim.results.analysis_data import SIGNIFICANT
 
@@ -27,7 +27,8 @@ def effects_of(differences: Any) -> dict[str, Any]:
     rows, trials = differences.shape
     sums = PairedSums.zeros(rows, trials)
     sums.add_differences(np.repeat(np.arange(rows), trials), differences.ravel())
-    return paired_effects(sums, 1, np.ones(rows, bool))
+    test = paired_test(sums, 1, np.ones(rows, bool))
+    return effect_columns(test, np.zeros(rows), test.mean, 1)
 
 
 def share_with_discoveries(noise: str, trials: int, screens: int) -> float:

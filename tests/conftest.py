@@ -98,7 +98,7 @@ def flywire(shared_home):
 
 
 def stored_resource(name):
-    from drosim.senses.registry import RESOURCES
+    from drosim.validation.downloads import RESOURCES
     from support.data import public_file
 
     RESOURCES[name].get(public_file(f"data/{name}"))

@@ -35,10 +35,13 @@ def test_dff_is_the_mean_of_what_the_indicator_shows(result):
 
 
 def test_latency_and_share_follow_from_the_spikes(result):
-    spikes, out = within(result.spikes), planted().select("out")
+    spikes, out = result.spikes, planted().select("out")
     first = spikes[spikes["id"].isin(out)].groupby("trial")["time"].min()
-    assert swept("latency") == pytest.approx(1000 * first.mean() - 50)
-    assert swept("latency", "mute") == pytest.approx(100)
+    keys = {"vary": {"seed": [0]}, "readout": ["out", "mute"], "measure": "latency"}
+    table = drosim.sweep(planted(), KEYS, **keys).table
+    assert table["rate"].tolist() == pytest.approx([1000 * first.median(), np.nan], nan_ok=True)
+    assert table["share"].tolist() == [1, 0]
+    spikes = within(spikes)
     assert swept("share", "all") == pytest.approx(
         spikes.groupby("trial")["id"].nunique().mean() / 62
     )

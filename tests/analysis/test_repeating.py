@@ -69,11 +69,8 @@ def as_an_earlier_drosim_kept_it(folder):
     (folder / "analysis.json").write_text(json.dumps({**record, "checksum": seal_of(record)}))
 
 
-def test_an_earlier_screen_is_repeated_only_if_its_names_give_the_same_spikes(fly):
-    screen = drosim.screen(fly, SIX, silence_each="type", readout="OUT", trials=6, out="s")
-    as_an_earlier_drosim_kept_it(Path("s"))
-    assert_repeats(screen)
-    drosim.screen(fly, SIX, silence_each="sets.csv", readout="OUT", trials=6, out="s", force=True)
+def test_an_earlier_screen_that_did_not_keep_its_cells_is_not_guessed_at(fly):
+    drosim.screen(fly, SIX, silence_each="type", readout="OUT", trials=6, out="s")
     as_an_earlier_drosim_kept_it(Path("s"))
     with pytest.raises(drosim.InputError, match="did not keep which neurons"):
         drosim.robust("s")

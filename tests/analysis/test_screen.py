@@ -7,7 +7,7 @@ from scipy import stats
 
 import drosim
 from drosim.analysis import worker
-from drosim.analysis.statistics import PairedSums, paired_effects
+from drosim.analysis.statistics import PairedSums, paired_test
 from drosim.connectome import store
 from support.networks import chain, igniting, planted
 
@@ -94,7 +94,7 @@ def test_with_no_true_effect_the_false_discovery_rate_holds():
         changed = rng.poisson(40 + shift, (60, 10)).astype(float)
         sums = PairedSums.zeros(60, 10)
         sums.add_differences(np.repeat(np.arange(60), 10), (changed - control).ravel())
-        return (paired_effects(sums, 1, np.ones(60, bool))["q"] < 0.05).any()
+        return (paired_test(sums, 1, np.ones(60, bool)).q < 0.05).any()
 
     assert sum(finds_any(0) for _ in range(600)) <= stats.binom.ppf(0.99, 600, 0.05)
     assert sum(finds_any(15) for _ in range(50)) > 45

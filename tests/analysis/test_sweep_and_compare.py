@@ -155,7 +155,7 @@ def test_with_a_third_of_the_synapses_calibrate_searches_upwards():
     ("flags", "status", "said"),
     [
         ((), 1, "dies out even at w_syn = 70.4"),
-        (("--readout", "MN9", "--target", 9000), 1, "stays below 9000 Hz"),
+        (("--readout", "MN9", "--target", 9000), 1, "stays short of 9000 Hz"),
         (("--readout", "sugar", "--target", 1), 1, "Is it driven itself?"),
         (("--target", 5), 2, "go together"),
         (("--readout", "MN9", "--target", 0), 2, "above 0 Hz"),

@@ -187,13 +187,12 @@ def test_a_printed_decoder_can_be_edited(fly, cli):
     }
 
 
-def test_the_usual_decoder_does_without_the_cells_that_a_fly_lacks(fly):
+def test_a_command_of_the_usual_decoder_that_has_no_cells_is_a_warning(fly):
     body = {key: value for key, value in KEYS["body"].items() if key != "decoder"}
     result = drosim.run(fly, {**KEYS, "body": body})
     assert heading(result)[0] > 5
-    assert [note for note in result.record["notes"] if "decoder" in note] == [
-        f"smeller has no type:{name}, so the decoder does without."
-        for name in ("DNp15", "DNg97", "DNp01")
+    assert [text.partition(",")[0] for text in result.record["warnings"] if "decoder" in text] == [
+        f"smeller has no type:{name}" for name in ("DNp15", "DNg97", "DNp01")
     ]
 
 

@@ -41,9 +41,8 @@ def write(folder, name):
 def test_get_downloads_checks_and_imports_it(cli, empty_home, tmp_path, name, neurons, synapses):
     files = {file.name: (tmp_path / file.name).read_bytes() for file in write(tmp_path, name).files}
     with serving(files) as server:
-        refusal = cli("data", "get", name, "--mirror", server.url)
-        assert (refusal.status, "--accept-changed" in refusal.err) == (1, True)
-        said = cli("data", "get", name, "--mirror", server.url, "--accept-changed").out
+        said = cli("data", "get", name, "--mirror", server.url).out
+        assert len(server.requests) == 2
     fly = drosim.load(name)
     assert (fly.n_neurons, fly.n_synapses) == (neurons, synapses)
     assert fly.graph.sign[:3].tolist() == [1, -1, 0]

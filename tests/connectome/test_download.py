@@ -20,7 +20,7 @@ BYTES = random.Random(0).randbytes(2_000_000)
 
 
 def read(path):
-    assert path.read_bytes() in (BYTES, BYTES[::-1])
+    assert path.read_bytes() in (BYTES, BYTES[::-1], BYTES[::-1] + b"more")
     fly = chain()
     return fly.graph, fly.annotations, fly.origin
 
@@ -147,14 +147,27 @@ def test_a_second_getter_leaves_the_first_alone(cli, server):
     assert server.requests == []
 
 
-def test_a_file_that_its_publisher_refreshes_can_be_accepted_without_another_download(cli, server):
+def test_a_file_that_its_publisher_refreshes_is_imported_once_with_its_hash(cli, server):
     server.publish(refreshed=True)
-    server.files["data.bin"] = BYTES[::-1]
-    assert "--accept-changed" in cli(*GET).err
-    requests = len(server.requests)
-    outcome = cli(*GET, "--accept-changed")
-    assert (outcome.status, len(server.requests)) == (0, requests)
+    server.files["data.bin"] = patched = BYTES[::-1] + b"more"
+    outcome = cli(*GET)
+    assert (outcome.status, len(server.requests)) == (0, 1)
     assert "results may differ" in outcome.err
+    assert hashlib.sha256(patched).hexdigest() in cli("data", "info", "made-up").out
+
+
+def test_half_of_an_older_version_is_never_joined_to_a_patched_file(cli, server):
+    server.publish(refreshed=True)
+    (folder := store.downloads_of("made-up")).mkdir(parents=True)
+    (folder / "data.bin.part").write_bytes(BYTES[:100])
+    server.files["data.bin"] = patched = BYTES[::-1]
+    assert hashlib.sha256(patched).hexdigest() in cli(*GET).err
+
+
+def test_another_publishers_changed_file_is_taken_only_when_that_is_asked_for(cli, server):
+    server.files["data.bin"] = BYTES[::-1]
+    assert cli(*GET).status == 1
+    assert "results may differ" in cli(*GET, "--accept-changed").err
 
 
 def test_the_real_larva_downloads_through_a_cut(cli, server):

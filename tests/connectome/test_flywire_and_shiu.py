@@ -34,7 +34,7 @@ def codex(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def flywire(codex):
-    return catalogue.get("flywire", codex, accept_changed=True)
+    return catalogue.get("flywire", codex)
 
 
 def test_flywires_groups_have_their_published_sizes(flywire):
@@ -78,9 +78,8 @@ def test_each_flywire_transmitter_follows_its_rule(flywire):
 
 def test_changed_codex_files_are_explained(cli, codex, empty_home):
     outcome = cli("data", "get", "flywire", "--from", codex)
-    assert outcome.status == 2
-    assert "consolidated_cell_types.csv.gz is not the published" in outcome.err
-    assert "--accept-changed" in outcome.err
+    assert outcome.status == 0
+    assert "consolidated_cell_types.csv.gz is not the version that drosim knows" in outcome.err
 
 
 def test_the_papers_sugar_list_is_refused_on_783_where_one_id_is_gone(flywire, tmp_path):

@@ -121,7 +121,5 @@ def test_an_activation_at_one_rate_has_no_dose_and_its_rate_is_in_the_title(tmp_
         "S",
         "A",
         "B",
-        "C",
-        "D",
         "OUT",
     }

@@ -167,7 +167,7 @@ def test_with_background_activity_a_report_shows_falls(tmp_path):
     fly = connectome(range(41), [(0, post, 60) for post in range(1, 21)], [-1] * 41, type=types)
     keys = {"cells": {"neurons": "not brake", "noise": 6}, "storm_threshold": 100, "trials": 3}
     result = drosim.run(fly, keys, drive={"neurons": "brake", "rate": 100, "start": "500ms"})
-    rows = [row for row in run_data(result).responses if not row["stimulated"]]
+    rows = [row for row in run_data(result).responses.rows if not row["stimulated"]]
     assert [row["type"] for row in rows] == ["falls", "stays"]
     assert rows[0]["change"] < -0.7 * rows[0]["baseline"] < -3
     assert "Change, Hz" in drosim.report(result, tmp_path / "r.html").read_text("utf-8")

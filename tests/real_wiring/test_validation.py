@@ -7,7 +7,7 @@ import pytest
 import drosim
 from drosim.analysis.kinds.circuits.checking import check_circuits
 from drosim.analysis.kinds.circuits.known import read_circuit
-from drosim.analysis.study import Options
+from drosim.analysis.running import Options
 from drosim.analysis.worker import Worker
 from drosim.validation import checks, data_sets
 from support.data import ROOT

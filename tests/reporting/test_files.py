@@ -26,7 +26,7 @@ def test_a_report_says_first_what_was_done_and_what_responded(cli, folders):
     assert result.trials[4].spikes_sha256 in html
     assert SCRIPT not in html
     assert not re.search(r"""(src|href)="(?!data:)""", html)
-    row = next(row for row in run_data(result).responses if row["type"] == "out")
+    row = next(row for row in run_data(result).responses.rows if row["type"] == "out")
     expected = result.rates("out", by="type").iloc[0]
     spikes = result.spikes[result.spikes["id"].isin(result.rates("out").index)]
     latency = 1000 * spikes.groupby("trial")["time"].min().median() - 50

@@ -9,7 +9,7 @@ import xarray
 
 import drosim
 from drosim.plots.figures import new_axes
-from drosim.results.calcium import INDICATORS
+from drosim.results.indicators import INDICATORS
 from support.networks import chain, connectome, planted
 from support.results import SCRIPT, hostile
 

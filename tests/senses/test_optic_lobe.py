@@ -7,7 +7,6 @@ import pytest
 
 import drosim
 from drosim.senses.sight.lobe.columns import columns_from_inputs, known_columns
-from drosim.senses.sight.lobe.lobes import USUAL_OUTPUTS
 from drosim.senses.sight.lobe.model import read_model
 from drosim.senses.sight.lobe.network import LobeNetwork
 from drosim.senses.sight.lobe.resource import FLYVIS
@@ -83,7 +82,7 @@ def test_the_lattice_kernel_equals_a_list_of_edges(seed, instruction_set):
 
 def test_the_rule_for_t4_and_t5_finds_flywires_own_columns(flywire):
     known = known_columns(flywire, "test")[1]
-    cells = np.searchsorted(flywire.ids, flywire.select(USUAL_OUTPUTS))
+    cells = np.searchsorted(flywire.ids, flywire.select("type:T4a,T4b,T4c,T4d,T5a,T5b,T5c,T5d"))
     cells = cells[~np.isnan(known[cells, 0])]
     hidden = known.copy()
     hidden[cells] = np.nan

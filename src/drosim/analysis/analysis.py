@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from drosim.analysis.view import view_of, warnings_of
+from drosim.analysis.view import view_of
 from drosim.base.errors import InputError
 from drosim.base.notebooks import SHOWN_ROWS, notebook_html
 from drosim.connectome.connectome import to_frame
@@ -48,7 +48,7 @@ class Analysis:
 
     def _repr_html_(self) -> str:
         data, view = self._data, view_of(self._data)
-        sentences = [view.question(), view.answer(), *warnings_of(data.record)]
+        sentences = [view.question(), view.answer(), *data.record["warnings"]]
         return notebook_html(self, sentences, data.table.slice(0, SHOWN_ROWS).to_pylist())
 
     @property

@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from drosim.base.arrays import Row
+from drosim.results.readouts import Readouts
 
 
 def labelled(parts: Sequence[pa.Table], labels: Sequence[Row], at: int) -> pa.Table:
@@ -23,6 +25,15 @@ def with_columns(table: pa.Table, details: pa.Table) -> pa.Table:
     for name in details.column_names:
         table = table if name in table.column_names else table.append_column(name, details[name])
     return table
+
+
+def with_units(table: pa.Table, readouts: Readouts) -> pa.Table:
+    """Returns the table with each row's unit, unless all its read-outs are rates."""
+    if readouts.are_rates:
+        return table
+    units = pa.array([measure.unit for measure in readouts.measures])
+    whose = pc.index_in(table["readout"], pa.array(readouts.names))
+    return table.append_column("unit", units.take(whose))
 
 
 def table_of(rows: Sequence[Row]) -> pa.Table:

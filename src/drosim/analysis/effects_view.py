@@ -2,9 +2,19 @@
 
 from collections.abc import Sequence
 
-from drosim.analysis.view import INTERVAL_HEADINGS, Listing, View, interval_text
+import pyarrow.compute as pc
+
+from drosim.analysis.view import (
+    INTERVAL_HEADINGS,
+    PLOTTED_READOUTS,
+    Listing,
+    View,
+    interval_text,
+    number_text,
+)
 from drosim.base.arrays import Row
 from drosim.base.words import counted
+from drosim.plots.analyses import with_an_effect
 from drosim.results.analysis_data import SIGNIFICANT
 
 LISTED_ROWS = 15
@@ -18,6 +28,8 @@ class EffectsView(View):
         noun = "more candidate" if column == "candidate" else "more group"
         untested = f" {counted(silent, noun)} never fired." * bool(silent)
         rates = tested["q"].drop_null().to_numpy()
+        if len(tested) and not len(with_an_effect(table)):
+            return f"Nothing changed in any read-out, so there is nothing to rank.{untested}"
         if len(tested) and not len(rates):
             return (
                 f"One trial, or copies of it, cannot test these {len(tested):,} effects.{untested}"
@@ -27,9 +39,23 @@ class EffectsView(View):
             f"rate q below {SIGNIFICANT}.{untested}"
         )
 
+    def leading_rows(self, most: int) -> list[Row]:
+        """Returns the largest effects. In a screen, each read-out has its share of the rows."""
+        table, names = (
+            with_an_effect(self.table),
+            [entry["name"] for entry in self.record["readouts"]],
+        )
+        if "candidate" not in self.data.labels or len(names) < 2:
+            return list(table.slice(0, most).to_pylist())
+        each = max(3, most // len(names))
+        parts = (
+            table.filter(pc.equal(table["readout"], name)) for name in names[:PLOTTED_READOUTS]
+        )
+        return [row for part in parts for row in part.slice(0, each).to_pylist()]
+
     def listings(self) -> list[Listing]:
         def numbers(row: Row) -> Sequence[object]:
-            values = f"{row['control_rate']:.3g}", f"{row['effect']:+.3g}"
+            values = number_text(row["control_rate"]), number_text(row["effect"], "+.3g")
             return (
                 *values,
                 interval_text(row),
@@ -38,7 +64,8 @@ class EffectsView(View):
                 chance_text(row["q"]),
             )
 
-        rows = [row for row in self.table.slice(0, LISTED_ROWS).to_pylist() if row["tested"]]
+        if not (rows := self.leading_rows(LISTED_ROWS)):
+            return []
         headings = (
             self.in_unit("control"),
             self.in_unit("effect"),
@@ -54,9 +81,9 @@ class EffectsView(View):
         headings |= {"ratio": "Ratio", "control_rate": self.in_unit("Control", ",")}
         test = "Welch's t-test"
         if self.asked.get("is_paired", True):
-            test = f"a {self.record.get('statistics', 'paired t-test')}"
+            test = f"a {self.record['statistics']}"
         return headings, (
-            f"The change in the read-out's mean {self.data.quantity()}. p is from {test}, and q is "
+            f"The change in the read-out's {self.data.quantity()}. p is from {test}, and q is "
             "the false-discovery rate. The only noise is that of the input."
         )
 

@@ -32,17 +32,12 @@ def grid_points(
     if not isinstance(vary := vary or {}, Mapping):
         raise InputError(f'vary = {shown(vary)} is not a dict, such as {{"w_syn": [0.1, 0.2]}}.')
     locator, axes = Locator(request, "vary"), [_values(key, values) for key, values in vary.items()]
-    places = [locator.places(str(key)) for key in vary]
-    if len(set(itertools.chain(*places))) < sum(map(len, places)):
-        raise InputError(f"vary names one value twice, among {', '.join(vary)}. Remove one.")
     limits.refuse_above(limits.GRID_POINTS, math.prod(map(len, axes)), "points", "vary")
     columns = ["drive.rate" if key == "rate" else key for key in vary]  # rate is the read-out's
     points = []
     for values in itertools.product(*axes):
-        chosen = {
-            place: value for each, value in zip(places, values, strict=True) for place in each
-        }
-        experiment = parse(locator.with_values(chosen), fly, threads)[1]
+        chosen = dict(zip(map(str, vary), values, strict=True))
+        experiment = parse(locator.with_keys(chosen), fly, threads)[1]
         points.append(Point(dict(zip(columns, values, strict=True)), experiment))
     return points
 

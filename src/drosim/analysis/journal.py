@@ -15,6 +15,7 @@ from drosim.base.folders import ANALYSIS_RECORD, JOURNAL, LOCK, check_replaceabl
 from drosim.base.locks import LockedError, holding
 from drosim.results.analysis_data import read_analysis_record
 from drosim.results.records import AnalysisRecord
+from drosim.results.upgrading import upgrade_trial
 
 
 class OtherAnalysisError(AlreadyThereError):
@@ -49,7 +50,8 @@ class Journal(contextlib.ExitStack):
             for line in lines:
                 checksum, _, content = line.strip().partition(b" ")
                 if checksum == xxhash.xxh3_64_hexdigest(content).encode():
-                    yield from json.loads(content).items()
+                    for key, measured in json.loads(content).items():
+                        yield key, upgrade_trial(measured)
 
     def add(self, measurements: dict[str, Measurement]) -> None:
         content = json.dumps(measurements, separators=(",", ":")).encode()

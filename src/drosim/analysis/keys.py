@@ -1,15 +1,15 @@
 """Finds and sets the value of an experiment that a key such as drive.sugar.rate names."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from drosim.base.errors import InputError, shown, suggest
 from drosim.experiment.parsing import readers
-from drosim.experiment.profile import ChangedProfile, read_profile
-from drosim.experiment.sources import Request
+from drosim.experiment.profile import with_profile
+from drosim.experiment.sources import Request, is_of_profile
 from drosim.inputs.arena import THINGS
-from drosim.inputs.fields import Keys
+from drosim.inputs.fields import TABLES_WITHIN, Keys
 from drosim.inputs.rewiring import Rewiring
 from drosim.models.parameters import Parameters
 from drosim.senses.sense import Sense
@@ -21,13 +21,7 @@ _SHORT = {
     "rate": "drive.rate",
 }
 _TOP = ("seed", "duration", "storm_threshold", "profile")
-_NESTED = (
-    "signs",
-    "eye",
-    "nose",
-    "options",
-    *THINGS,
-)  # tables within a section, whose own keys can be set
+_NESTED = (*TABLES_WITHIN, *THINGS)
 
 
 @dataclass(frozen=True)
@@ -53,11 +47,33 @@ class Place:
 
 
 class Locator:
-    """The keys of one experiment. With `may_add`, a key may name an entry that it lacks."""
+    """The keys of one experiment and its profile. With `may_add`, a key may name a new entry."""
 
     def __init__(self, request: Request, user: str, may_add: bool = False) -> None:
-        self._request, self._user, self._may_add = request, user, may_add
-        self._profile = read_profile(request)
+        self._given = request
+        self._request = with_profile(request)
+        self._user = user
+        self._may_add = may_add
+        self._of_profiles: dict[object, Locator] = {}
+
+    def under(self, values: Mapping[str, object]) -> "Locator":
+        """Returns the locator for some keys' values. If they set the profile, that comes first."""
+        if "profile" not in values:
+            return self
+        if (name := values["profile"]) not in self._of_profiles:
+            request = replace(self._given, keys={**self._given.keys, "profile": name})
+            self._of_profiles[name] = Locator(request, self._user, self._may_add)
+        return self._of_profiles[name]
+
+    def with_keys(self, values: Mapping[str, object]) -> Request:
+        """Returns the experiment with these values, by their keys."""
+        locator = self.under(values)
+        chosen = [(place, value) for key, value in values.items() for place in locator.places(key)]
+        if len(dict(chosen)) < len(chosen):
+            raise InputError(
+                f"{self._user} names one value twice, among {', '.join(values)}. Remove one."
+            )
+        return locator.with_values(dict(chosen))
 
     def is_key(self, path: str) -> bool:
         """Whether it is meant as one, though it may be wrong."""
@@ -112,43 +128,48 @@ class Locator:
             return entries[int(place.entry)].get(place.key) if is_there else None
         if place.section is None:
             return self._request.keys.get(place.key)
-        tables = (each.keys.get(place.section, {}) for each in (self._request, self._profile))
         name, _, inner = place.key.partition(".")
-        value = next((table[name] for table in tables if name in table), None)
-        first = value[0] if isinstance(value, list) and inner else value
-        return (
-            first.get(inner) if inner and isinstance(first, Mapping) else None if inner else value
-        )
+        value = self._request.keys.get(place.section, {}).get(name)
+        if not inner:
+            return value
+        first = value[0] if isinstance(value, list) else value
+        return first.get(inner) if isinstance(first, Mapping) else None
 
-    def with_values(self, values: Mapping[Place, Any], left_out: Any = ()) -> Request:
-        """`left_out` are the places of entries."""
-        keys = {False: dict(self._request.keys), True: dict(self._profile.keys)}
-        changed: dict[tuple[str, bool], dict[int | str | None, Keys]] = {}
+    def with_values(self, values: Mapping[Place, Any], left_out: Iterable[Place] = ()) -> Request:
+        """Returns the experiment with these values, and without the entries that are `left_out`."""
+        keys = dict(self._request.keys)
+        changed: dict[str, dict[tuple[bool, int | str | None], Keys]] = {}
         for place, value in (*values.items(), *((each, None) for each in left_out)):
             if place.section is None:
-                keys[False][place.key] = value
+                if place.key != "profile":  # which `under` has merged
+                    keys[place.key] = value
             elif place.entry is None:
-                table = keys[False][place.section] = dict(keys[False].get(place.section, {}))
+                table = keys[place.section] = dict(keys.get(place.section, {}))
                 name, _, inner = place.key.partition(".")
                 table[name] = _with_inner(table.get(name, {}), inner, value) if inner else value
             else:
-                where = place.section, place.is_in_profile
-                entries = changed.setdefault(where, dict(enumerate(self._entries(*where))))
+                if place.section not in changed:
+                    changed[place.section] = self._numbered(place.section)
+                entries, which = changed[place.section], (place.is_in_profile, place.entry)
                 new = {"neurons": place.entry} if place.entry != "" else {}
-                entries[place.entry] = {**entries.get(place.entry, new), place.key: value}
+                entries[which] = {**entries.get(which, new), place.key: value}
                 if not place.key:
-                    del entries[place.entry]
-        for (section, is_in_profile), entries in changed.items():
-            keys[is_in_profile][section] = list(entries.values())
-        if any(is_in_profile for _, is_in_profile in changed):
-            label = self._request.keys["profile"]
-            keys[False]["profile"] = ChangedProfile(label, replace(self._profile, keys=keys[True]))
-        return replace(self._request, keys=keys[False])
+                    del entries[which]
+        keys |= {section: list(entries.values()) for section, entries in changed.items()}
+        return replace(self._request, keys=keys)
+
+    def _numbered(self, section: str) -> dict[tuple[bool, int | str | None], Keys]:
+        return {
+            (is_in_profile, number): entry
+            for is_in_profile in (True, False)
+            for number, entry in enumerate(self._entries(section, is_in_profile))
+        }
 
     def _entries(self, section: str, is_in_profile: bool) -> list[Keys]:
-        reader, source = readers()[section], self._profile if is_in_profile else self._request
-        given = reader.entries_in(source.keys.get(section, ())) if reader.repeats else ()
-        return [entry if isinstance(entry, Mapping) else {} for entry in given]
+        reader, written = readers()[section], self._request.keys.get(section)
+        given = reader.entries_in(written) if reader.repeats and written is not None else ()
+        entries = (entry if isinstance(entry, Mapping) else {} for entry in given)
+        return [entry for entry in entries if is_of_profile(entry) == is_in_profile]
 
     def _labelled(self) -> Iterator[tuple[str, Place]]:
         for is_in_profile in (False, True):

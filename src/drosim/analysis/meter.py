@@ -5,13 +5,13 @@ from typing import Any, cast
 
 import numpy as np
 
-from drosim.analysis.measures.measure import Observed
 from drosim.analysis.tasks import Measurement, Run
 from drosim.base.arrays import Ints
 from drosim.engine.background import background_of
 from drosim.models.stimulus import Activity, Released
 from drosim.plan.plan import Plan
 from drosim.results.trial_log import TrialLog
+from drosim.results.trial_views import LiveTrial
 
 _WAITING_SPIKES = 2**15
 
@@ -59,15 +59,13 @@ class Meter(contextlib.ExitStack):
         self.log.seal()
 
     def measurement(self, backend: str, lazy: bool) -> Measurement:
-        log, seen, readouts = self.log, Observed(self.log), self._setup.readouts
-        values = np.empty(len(readouts))
-        for measure, window, places, groups in readouts.batches:
-            values[places] = measure.of_groups(seen, groups, window or self._setup.window)
-        facts = {"counts": values.tolist(), "backend": backend, "lazy": lazy}
+        log, measuring, readouts = self.log, self._setup.measuring, self._setup.readouts
+        trial = LiveTrial(log)
+        facts = {"counts": measuring.raw(trial).tolist(), "backend": backend, "lazy": lazy}
         measured = cast(Measurement, {**log.summary, **facts})
         for place in np.flatnonzero(readouts.by_cell).tolist():
-            window = readouts.windows[place] or self._setup.window
-            own = readouts.measures[place].by_cell(seen, readouts.groups[place], window)
+            window = measuring.window_of(place)
+            own = readouts.measures[place].by_cell(trial, readouts.groups[place], window)
             sparse: list[Any] = [np.flatnonzero(own).tolist(), own[own != 0].tolist()]
             measured.setdefault("by_cell", []).append(sparse)
         if self._first_spike is not None:

@@ -1,119 +1,148 @@
-"""Means, intervals and tests of spike counts over trials.
+"""Typical values, intervals and tests of a measure over trials.
 
 Counts are whole numbers, so a few trials often differ by just the same few spikes. A plain t-test
-takes that for certainty. Here the variance is never taken to be less than counting allows.
+takes that for certainty. Here the variance is never taken to be less than counting allows. Every
+measure comes from spikes, and says what one of them can do to it.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from drosim.base.arrays import Doubles, Mask
+from drosim.results.measures.measure import Measure
 
-METHOD = "paired t-test with a variance floor"  # as an analysis records it
 COPIES = (
     "Some trials are copies of one another, as they are without random input. Their effects are "
     "exact, and have no interval or p-value. Add a drive for trials that differ."
 )
 _FEW_TRIALS = 5
-_NO_VARIANCE = 1e-18  # of a measure that is no count, and the same in every trial
+_NO_VARIANCE = 1e-18  # of a measure that no spike can change
+
+
+class Test(NamedTuple):
+    """Of the mean difference in each row. NaN stands for no answer."""
+
+    mean: Doubles
+    margin: Doubles  # half of its 95% interval
+    p: Doubles
+    q: Doubles
 
 
 @dataclass
 class PairedSums:
-    """Sums over the trials of each row's counts, which is all that its test needs."""
+    """Sums over the trials of each row's raw values, which is all that its test needs."""
 
-    trials: int
-    control: Doubles
+    trials: Doubles  # those that have a value on both sides
     difference: Doubles
     squared: Doubles
     absolute: Doubles
 
     @classmethod
     def zeros(cls, rows: int, trials: int) -> "PairedSums":
-        return cls(trials, *np.zeros((4, rows)))
+        return cls(np.full(rows, float(trials)), *np.zeros((3, rows)))
 
-    def add_differences(self, rows: NDArray[Any], differences: NDArray[Any]) -> None:
+    def add_differences(self, rows: NDArray[Any], differences: Doubles) -> None:
         """A row may repeat, for several trials. A trial that is never added differs by 0."""
-        values = differences.astype(np.float64)
+        values = np.nan_to_num(differences.astype(np.float64))
+        np.subtract.at(self.trials, rows, np.isnan(differences).astype(np.float64))
         np.add.at(self.difference, rows, values)
         np.add.at(self.squared, rows, values**2)
         np.add.at(self.absolute, rows, np.abs(values))
 
 
-def paired_effects(
-    sums: PairedSums,
-    divisor: float | NDArray[Any],
-    tested: Mask,
-    copies: Mask | bool = False,
-    is_count: bool = True,
-) -> dict[str, Doubles]:
-    """The columns of an effects table, in its unit. The rows that get a `p` are one family for `q`.
+def paired_test(
+    sums: PairedSums, one_spike: float | Doubles, tested: Mask, copies: Mask | bool = False
+) -> Test:
+    """Returns the paired t-test of each row. The rows that get a `p` are one family for `q`.
 
     A row that is not `tested` is exactly 0. One whose trials are `copies` has no interval.
     """
-    n, mean = sums.trials, sums.difference / sums.trials
-    margin, p, q = np.full((3, len(mean)), np.nan)
-    if n > 1:
-        variance = (sums.squared - n * mean**2) / (n - 1)
-        # If each spike of difference had come or gone at random, the variance would be the mean
-        # size of a difference. One spike in one trial is the least that can be seen.
-        least = np.maximum(sums.absolute, 1) / n if is_count else _NO_VARIANCE
-        error = np.sqrt(np.maximum(variance, least) / n)
-        family = tested & ~np.asarray(copies)
-        margin[~tested], margin[family] = 0, t_quantile(n - 1) * error[family]
-        p[family] = _two_sided_p((mean / error)[family], n - 1)
-        q[family] = _false_discovery_rates(p[family])
-    before, after = sums.control / n, (sums.control + sums.difference) / n
+    n = np.where(sums.trials > 0, sums.trials, np.nan)
+    mean = sums.difference / n
+    variance = (sums.squared - n * mean**2) / np.maximum(n - 1, 1)
+    # If each spike of difference had come or gone at random, the variance would be the mean size of
+    # a difference. One spike in one trial is the least that can be seen.
+    least = np.maximum(one_spike * np.maximum(sums.absolute, one_spike) / n, _NO_VARIANCE)
+    error = np.sqrt(np.maximum(variance, least) / n)
+    test = _t_test(mean, error, n - 1, tested & ~np.asarray(copies) & (n > 1))
+    test.margin[~tested & (n > 1)] = 0
+    return test
+
+
+def unpaired_test(before: Doubles, after: Doubles, one_spike: Doubles) -> Test:
+    """Returns Welch's test. Both are by row and trial, and `one_spike` is by side and row."""
+    counts, means, variances = np.moveaxis(np.array([_moments(before), _moments(after)]), 1, 0)
+    counts = np.where(counts > 1, counts, np.nan)
+    variances = np.maximum(variances, np.maximum(one_spike**2, _NO_VARIANCE) / counts) / counts
+    freedom = variances.sum(axis=0) ** 2 / (variances**2 / (counts - 1)).sum(axis=0)
+    return _t_test(means[1] - means[0], np.sqrt(variances.sum(axis=0)), freedom, ~np.isnan(freedom))
+
+
+def effect_columns(
+    test: Test, before: Doubles, after: Doubles, divisor: float | Doubles
+) -> dict[str, Doubles]:
+    """Returns the columns of an effects table in its unit, from typical raw values.
+
+    The test is of mean differences. Where a median is typical, the interval grows to hold that.
+    """
+    effect = np.where(np.isclose(after - before, test.mean, 1e-9, 1e-9), test.mean, after - before)
     return {
-        "effect": mean / divisor,
-        "ci_low": (mean - margin) / divisor,
-        "ci_high": (mean + margin) / divisor,
-        "p": p,
-        "q": q,
-        "ratio": np.divide(after, before, out=np.full(len(mean), np.nan), where=before != 0),
+        "effect": effect / divisor,
+        "ci_low": (np.minimum(effect, test.mean) - test.margin) / divisor,
+        "ci_high": (np.maximum(effect, test.mean) + test.margin) / divisor,
+        "p": test.p,
+        "q": test.q,
+        "ratio": np.divide(after, before, out=np.full(len(effect), np.nan), where=before != 0),
         "rate": after / divisor,
         "control_rate": before / divisor,
     }
 
 
-def mean_with_interval(
-    counts: NDArray[Any], copies: bool, is_count: bool = True
-) -> tuple[float, float, float]:
-    """The mean count and its 95% interval, whose ends are NaN after one trial or its copies."""
-    n, mean = len(counts), float(counts.mean())
-    if n == 1 or copies:
-        return mean, np.nan, np.nan
-    error = np.sqrt(max(float(spread(counts)) ** 2, is_count / n) / n)
+def size_of_effects(columns: Mapping[str, Doubles]) -> Doubles:
+    """Returns what ranks effects. A response that has vanished or appeared comes first."""
+    is_one_sided = np.isnan(columns["rate"]) != np.isnan(columns["control_rate"])
+    return np.where(is_one_sided, np.inf, np.nan_to_num(np.abs(columns["effect"])).round(9))
+
+
+def share_with_a_value(raw: Doubles) -> Doubles:
+    """Returns the share of the trials, which are along the last axis, that have a value."""
+    return np.asarray(1 - np.isnan(raw).mean(axis=-1))
+
+
+def interval_of_trials(raw: Doubles, measure: Measure, one_spike: float) -> tuple[float, float]:
+    """Returns the 95% interval of the typical raw value, or NaN where the trials are too few."""
+    values = np.sort(raw[~np.isnan(raw)])
+    if (n := len(values)) < 2:
+        return np.nan, np.nan
+    if measure.may_be_missing:  # that of a median lies between two of the values
+        from scipy.special import bdtr
+
+        outside = int(np.count_nonzero(bdtr(np.arange(n), n, 0.5) <= 0.025))
+        return (values[outside - 1], values[-outside]) if outside else (np.nan, np.nan)
+    error = np.sqrt(max(spread(values) ** 2, one_spike**2 / n) / n)
     margin = float(t_quantile(n - 1) * error)
-    return mean, max(0.0 if is_count else -np.inf, mean - margin), mean + margin
+    return float(values.mean()) - margin, float(values.mean()) + margin
 
 
-def unpaired_effects(before: Doubles, after: Doubles, least: Doubles) -> dict[str, Doubles]:
-    """Welch's test. Both are by row and trial; `least` is what one spike adds on each side."""
-    means = np.array([before.mean(axis=1), after.mean(axis=1)])
-    counts, effect = np.array([[before.shape[1]], [after.shape[1]]]), means[1] - means[0]
-    margin, p, q = np.full((3, len(effect)), np.nan)
-    if counts.min() > 1:
-        variances = (
-            np.maximum(np.square([spread(before), spread(after)]), least**2 / counts) / counts
-        )
-        freedom = variances.sum(axis=0) ** 2 / (variances**2 / (counts - 1)).sum(axis=0)
-        error, family = np.sqrt(variances.sum(axis=0)), means.any(axis=0)
-        margin = t_quantile(freedom) * error * family
-        p[family] = _two_sided_p((effect / error)[family], freedom[family])
-        q[family] = _false_discovery_rates(p[family])
-    ratio = np.divide(means[1], means[0], out=np.full(len(effect), np.nan), where=means[0] != 0)
-    interval = {"ci_low": effect - margin, "ci_high": effect + margin, "p": p, "q": q}
-    return {
-        "effect": effect,
-        **interval,
-        "ratio": ratio,
-        "rate": means[1],
-        "control_rate": means[0],
-    }
+def _t_test(mean: Doubles, error: Doubles, freedom: Doubles, family: Mask) -> Test:
+    margin, p, q = np.full((3, len(mean)), np.nan)
+    distinct, place = np.unique(freedom[family], return_inverse=True)  # a quantile takes time
+    margin[family] = t_quantile(distinct)[place] * error[family]
+    p[family] = _two_sided_p(mean[family] / error[family], freedom[family])
+    q[family] = _false_discovery_rates(p[family])
+    return Test(mean, margin, p, q)
+
+
+def _moments(values: Doubles) -> tuple[Doubles, Doubles, Doubles]:
+    """Returns each row's count of values, their mean and their variance."""
+    count = (~np.isnan(values)).sum(axis=1)
+    mean = np.nansum(values, axis=1) / np.where(count, count, np.nan)
+    scatter = np.nansum((values - mean[:, np.newaxis]) ** 2, axis=1)
+    return count.astype(np.float64), mean, scatter / np.maximum(count - 1, 1)
 
 
 # scipy.stats has these three, but takes longer to import than a small screen takes to run.
@@ -149,9 +178,8 @@ def too_few_trials(trials: int) -> list[str]:
     return []
 
 
-def spread(samples: NDArray[Any]) -> Doubles:
-    """The sample standard deviation, which is NaN after one trial."""
-    if samples.shape[-1] < 2:
-        return np.full(samples.shape[:-1], np.nan)
-    deviation: Doubles = (samples - samples[..., :1]).std(axis=-1, ddof=1)  # exactly 0 if all equal
-    return deviation
+def spread(values: Doubles) -> float:
+    """Returns the sample standard deviation of the values that there are; NaN for only one."""
+    values = values[~np.isnan(values)]
+    # From the first, so that it is exactly 0 if all are equal.
+    return float((values - values[0]).std(ddof=1)) if len(values) > 1 else np.nan

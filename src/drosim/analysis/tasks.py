@@ -1,6 +1,5 @@
 """The units of work of an analysis. They travel to other machines, so they hold no connectome."""
 
-import functools
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -8,13 +7,12 @@ from typing import Any, NotRequired
 
 import numpy as np
 
-from drosim.analysis.measures.measure import Window
-from drosim.analysis.readouts import Readouts
 from drosim.base import limits
 from drosim.base.arrays import Doubles, Ints
 from drosim.base.version import VERSION
 from drosim.connectome.provenance import ConnectomeIdentity
 from drosim.experiment.experiment import Experiment
+from drosim.results.readouts import Measuring, Readouts, Span
 from drosim.results.records import TrialSummary
 
 
@@ -37,39 +35,38 @@ class Setup:
     name: str  # unique within its analysis
     connectome: ConnectomeIdentity
     experiment: Experiment
-    readouts: Readouts
-    window: Window
+    measuring: Measuring
+    span: Span  # of the read-outs that have none of their own
     notes_first_spikes: bool = False
     holds: bool = False  # how its candidates are silenced
     first_trial: int = 0
-    tested_trials: int = limits.TRIALS  # so many are tested for a self-sustained storm
+    tested_trials: int = limits.TRIALS  # for a self-sustained storm, unless a measure needs all
     version: str = VERSION
     token: str = field(default_factory=lambda: uuid.uuid4().hex)  # a worker's cache key
 
-    @functools.cached_property
-    def divisors(self) -> Doubles:
-        return self.readouts.divisors(self.window, self.experiment.parameters.dt)
+    @property
+    def readouts(self) -> Readouts:
+        return self.measuring.readouts
 
     @property
     def trials(self) -> range:
         return range(self.first_trial, self.first_trial + self.experiment.trials)
 
-    def means(self, trials: Sequence[Measurement]) -> Doubles:
-        """Of each read-out, in its unit."""
-        means: Doubles = np.mean([each["counts"] for each in trials], axis=0) / self.divisors
-        return means
+    def typical(self, trials: Sequence[Measurement]) -> Doubles:
+        """Returns the value of each read-out over these trials, in its unit."""
+        return self.measuring.typical(np.array([each["counts"] for each in trials], np.float64).T)
 
-    def means_by_cell(self, trials: Sequence[Measurement]) -> dict[int, Doubles]:
-        """By the place of each read-out that asks for that."""
+    def typical_by_cell(self, trials: Sequence[Measurement]) -> dict[int, Doubles]:
+        """Returns the same for each cell, by the place of each read-out that asks for that."""
         readouts, found = self.readouts, {}
         for number, place in enumerate(np.flatnonzero(readouts.by_cell).tolist()):
-            sums = np.zeros(readouts.groups.sizes[place])
-            for cells, values in (each["by_cell"][number] for each in trials):
-                sums[np.array(cells, np.int64)] += values
-            first, stop = readouts.windows[place] or self.window
-            seconds = (stop - first) * self.experiment.parameters.dt / 1000
-            one = readouts.measures[place].divisors(np.ones(1, np.int64), seconds)
-            found[place] = sums / len(trials) / one
+            raw = np.zeros((readouts.groups.sizes[place], len(trials)))
+            for trial, measured in enumerate(trials):
+                cells, values = measured["by_cell"][number]
+                raw[np.array(cells, np.int64), trial] = values
+            measure = readouts.measures[place]
+            of_one = measure.divisors(np.ones(1, np.int64), self.measuring.seconds_of(place))
+            found[place] = measure.typical(raw) / of_one
         return found
 
 

@@ -28,7 +28,7 @@ class TrialTable:
         return table
 
     def put(self, row: int, measured: Measurement) -> None:
-        onset, sustained = measured["storm_onset_ms"], measured.get("self_sustained")
+        onset, sustained = measured["storm_onset_ms"], measured["self_sustained"]
         self.counts[row] = measured["counts"]
         self.digests[row] = bytes.fromhex(measured["spikes_sha256"])
         self._trial[row], self._spikes[row] = measured["trial"], measured["n_spikes"]
@@ -53,7 +53,9 @@ class TrialTable:
             {
                 "readout": pa.array(readouts.names).take(np.arange(len(rows)) % len(readouts)),
                 "trial": self._trial[rows],
-                "rate": (self.counts[order] / setup.divisors).ravel(),
+                "rate": pa.array(
+                    (self.counts[order] / setup.measuring.divisors).ravel(), from_pandas=True
+                ),
                 "storm_onset_ms": pa.array(self._onset_ms[rows], from_pandas=True),
                 "n_spikes": self._spikes[rows],
                 "spikes_sha256": pa.array(text, pa.string()),

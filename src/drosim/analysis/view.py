@@ -6,14 +6,12 @@ from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from drosim.analysis.kinds import KINDS
-from drosim.analysis.statistics import METHOD
 from drosim.base.arrays import Row
 from drosim.base.errors import InputError, shown
 from drosim.base.words import counted
 from drosim.experiment.stored import describe_experiment
 from drosim.plots.analyses import AnalysisPlots
 from drosim.results.analysis_data import AnalysisData
-from drosim.results.records import AnalysisRecord
 
 BARS = "Bars are 95% intervals over trials."
 INTERVAL_HEADINGS = {"ci_low": "95% from", "ci_high": "to"}
@@ -67,6 +65,10 @@ class View(ABC):
     @abstractmethod
     def figures(self) -> list[Figure]: ...
 
+    def leading_rows(self, most: int) -> list[Row]:
+        """Returns the first rows of a ranked table."""
+        return list(self.table.slice(0, most).to_pylist())
+
     def further_listings(self) -> list[Listing]:
         """For its report, before the figures."""
         return []
@@ -92,6 +94,11 @@ class View(ABC):
             "driven": row.get("driven"),
             "silenced (output cut)": row.get("silenced"),
             "never fired": row.get("tested") is False,
+            f"responds in {row.get('share') or 0:.0%} of trials": (
+                "rate" in row
+                and row.get("share") not in (None, 1)
+                and row.get("tested") is not False
+            ),
         }
         return ", ".join(
             text for text, applies in {**remarks, **self.own_remarks(row)}.items() if applies
@@ -118,7 +125,7 @@ class View(ABC):
 
     @property
     def readouts(self) -> str:
-        entries = self.record.get("readouts", [])
+        entries = self.record["readouts"]
 
         def named(entry: Any) -> str:
             name = self.data.shown({"readout": entry["name"]}, "readout")
@@ -142,12 +149,8 @@ def view_of(data: AnalysisData) -> View:
     return view(data)
 
 
-def warnings_of(record: AnalysisRecord) -> list[str]:
-    outdated = (
-        f"An earlier drosim made this {record['kind']}. It did not test for self-sustained storms, "
-        "and took a few spikes' difference for more certain than it is. Run it again with --force."
-    )
-    return [*record["warnings"], *[outdated] * (record.get("statistics") != METHOD)]
+def number_text(value: float | None, form: str = ".3g") -> str | None:
+    return None if value is None else format(value, form)
 
 
 def interval_text(row: Row, low: str = "ci_low", high: str = "ci_high") -> str | None:

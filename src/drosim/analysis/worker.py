@@ -181,10 +181,13 @@ def _sharing_key(plan: Plan) -> Hashable:
 
 def _is_in_turn(run: Run) -> bool:
     """An activation's trials are tested as those of a plain run are."""
-    return run.rate is not None and not run.control_was_sustained
+    is_activation = run.rate is not None and not run.control_was_sustained
+    return is_activation and not run.setup.readouts.need_storm_tests
 
 
 def _budget(run: Run, plan: Plan) -> StormTestBudget:
+    if run.setup.readouts.need_storm_tests:
+        return EveryOrNone(True)
     if run.candidate is None:
         return EveryOrNone(run.trial < run.setup.first_trial + run.setup.tested_trials)
     turn = run.candidate + run.trial

@@ -7,6 +7,7 @@ import logging
 import re
 import warnings
 from collections.abc import Iterable
+from typing import TypedDict
 
 # Arrow and the C++ library report a failed allocation, or a thread without room, in these words.
 _NO_MEMORY = re.compile("bad_alloc|alloc.* failed|out of memory|Failed to launch", re.IGNORECASE)
@@ -56,13 +57,34 @@ class Note(str):
     __slots__ = ()
 
 
-def sorted_remarks(remarks: Iterable[str]) -> tuple[list[str], list[str]]:
-    """The warnings and the notes, each once."""
-    distinct = dict.fromkeys(remarks)
-    return (
-        [remark for remark in distinct if not isinstance(remark, Note)],
-        [str(remark) for remark in distinct if isinstance(remark, Note)],
-    )
+class StandingNote(Note):
+    """A note that holds for every run on a connectome or with a built-in profile.
+
+    Records and reports keep it. A terminal does not repeat it, or nobody would read notes.
+    """
+
+    __slots__ = ()
+
+
+class SortedRemarks(TypedDict):
+    """As a record keeps them."""
+
+    warnings: list[str]
+    notes: list[str]
+    standing_notes: list[str]  # those of the notes that a terminal leaves out
+
+
+def sorted_remarks(remarks: Iterable[str]) -> SortedRemarks:
+    """Returns the remarks by their weight, each once."""
+    found: SortedRemarks = {"warnings": [], "notes": [], "standing_notes": []}
+    for remark in dict.fromkeys(remarks):
+        if isinstance(remark, StandingNote):
+            found["standing_notes"].append(str(remark))
+        if isinstance(remark, Note):
+            found["notes"].append(str(remark))
+        else:
+            found["warnings"].append(remark)
+    return found
 
 
 def warn(message: str) -> None:

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -42,8 +42,10 @@ def check_if_stored(path: Path) -> None:
             raise DamagedResultError(path.parent, f"{changed} has changed since it was written")
 
 
-def check_folder(folder: Path, record: Mapping[str, Any], record_name: str) -> None:
-    if changed := changed_files(folder, record, record_name):
+def check_folder(
+    folder: Path, record: Mapping[str, Any], record_name: str, may_differ: Collection[str] = ()
+) -> None:
+    if changed := [n for n in changed_files(folder, record, record_name) if n not in may_differ]:
         raise DamagedResultError(folder, f"{', '.join(changed)} is missing or has changed")
 
 
@@ -70,6 +72,15 @@ def check_replaceable(folder: Path, force: bool) -> None:
         ) from None
     if not force:
         raise AlreadyThereError(f"{folder} already holds a result. Use --force to replace it.")
+    # An experiment or a profile that was edited is the user's work now.
+    ours -= {
+        file
+        for file, checksum in record["files"].items()
+        if file.endswith(".toml")
+        and checksum
+        and (folder / file).is_file()
+        and checksum_of(folder / file) != checksum
+    }
     ours |= {REPORT} if is_report(folder / REPORT) else set()
     ours |= {path.name for path in folder.iterdir() if is_work_folder(path)}
     if others := sorted(path.name for path in folder.iterdir() if path.name not in ours):
@@ -79,11 +90,20 @@ def check_replaceable(folder: Path, force: bool) -> None:
         )
 
 
-def is_report(path: Path) -> bool:
+def source_mark(fingerprint: str) -> str:
+    """Returns the tag by which a report says what it is of."""
+    return f'<meta name="drosim-source" content="{fingerprint}">'
+
+
+def is_report(path: Path, fingerprint: str | None = None) -> bool:
+    """Returns whether drosim wrote this report; with a `fingerprint`, for just that source."""
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return REPORT_MARK.encode() in file.read(500)
+        head = file.read(500)
+    return REPORT_MARK.encode() in head and (
+        not fingerprint or source_mark(fingerprint).encode() in head
+    )
 
 
 @contextlib.contextmanager

@@ -33,6 +33,7 @@ SCREEN_TRIALS = 2**24  # of those, the ones that must be simulated
 SCREEN_PAIRS = 200_000
 WIRINGS = 10_000
 RECORDED_CELLS = 20_000_000  # rows × columns of a table of recordings
+RECORDED_VALUE = 1e30  # in size; the squares of squares of larger ones would overflow
 FREE_VALUES = 100
 ROUNDS = 10_000  # of a fit, and the proposals in one
 ARENA_THINGS = 100  # of each kind

@@ -2,7 +2,6 @@
 
 import collections
 import threading
-import weakref
 from collections.abc import Callable, Hashable
 from typing import Any, Generic, TypeVar
 
@@ -33,15 +32,27 @@ class Memo(Generic[_Value]):
             return self._values[key]
 
 
-class PerOwner(Generic[_Value]):
-    """A value for each owner, such as a connectome, that goes when its owner does."""
+class Cached(Generic[_Value]):
+    """Names one part of every `Cache`, and says how it begins. It holds nothing itself."""
 
     def __init__(self, make: Callable[[], _Value]) -> None:
-        self._make = make
-        self._values: weakref.WeakKeyDictionary[Any, _Value] = weakref.WeakKeyDictionary()
+        self.make = make
 
-    def __getitem__(self, owner: object) -> _Value:
-        return self._values.get(owner) or self._values.setdefault(owner, self._make())
+
+class Cache:
+    """All that has been worked out from its owner, a connectome. It goes when that does."""
+
+    def __init__(self) -> None:
+        self._parts: dict[object, Any] = {}
+
+    def __getitem__(self, part: Cached[_Value]) -> _Value:
+        if part not in self._parts:
+            self._parts.setdefault(part, part.make())  # another thread may have been quicker
+        value: _Value = self._parts[part]
+        return value
+
+    def __reduce__(self) -> tuple[type["Cache"], tuple[()]]:
+        return Cache, ()  # another process works it out again
 
 
 def content_of(*arrays: NDArray[Any] | None) -> tuple[Hashable, ...]:

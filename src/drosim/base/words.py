@@ -15,6 +15,11 @@ def spoken_time(text: str) -> str:
     return f"{ms / 1000:g} s" if ms >= 1000 else f"{ms:g} ms"
 
 
+def as_part(name: str, size: int, whole: int | None) -> str:
+    """Returns a name such as "LLPC1 (1 of 219)" for a part, and the name itself for a whole."""
+    return name if whole is None or size == whole else f"{name} ({size:,} of {whole:,})"
+
+
 def with_side(name: str, side: str | None) -> str:
     return f"{name} ({side})" if side else name
 

@@ -175,7 +175,7 @@ def explain(
     with showing_progress(progress):
         plan = _plan_of(run)
         influence = Influence(run, plan, stretch, range(len(run.trials)))
-    hz, mv = run.mean_rates(stretch), influence.onto(cells)
+    hz, mv = run.activity.mean_rates(stretch), influence.onto(cells)
     circuit, members = trace(run, influence, {name: cells}, grouping.is_by_id, hz)
     for caveat in _caveats(run, plan, cells):
         warn(caveat)
@@ -191,16 +191,19 @@ def explain(
         "inhibition_mv": float(mv[mv < 0].sum()),
         "mv": float(mv.sum()),
         "held": float(influence.held_share[cells].mean()),
-        "graded": int(run.graded[cells].sum()),
+        "graded": int(run.protocol.graded[cells].sum()),
     }
     return Explanation(totals, _input_table(grouping, mv, influence.hz), circuit)
 
 
 def circuit_of(run: RunData, targets: Mapping[str, Ints]) -> tuple[Circuit, int]:
     """For a report, with the trials that it is of: only the first, if they must be repeated."""
-    plan, stretch = _plan_of(run), run.baseline.during if run.baseline else (0, run.steps)
+    plan, stretch = (
+        _plan_of(run),
+        run.responses.baseline.during if run.responses.baseline else (0, run.steps),
+    )
     trials = range(1 if needs_repeating(run, plan) else len(run.trials))
-    influence, hz = Influence(run, plan, stretch, trials), run.mean_rates(stretch)
+    influence, hz = Influence(run, plan, stretch, trials), run.activity.mean_rates(stretch)
     return trace(run, influence, targets, False, hz)[0], len(trials)
 
 

@@ -95,7 +95,9 @@ def _unsilenced_spikes(
     cuts = np.array(_cuts(silences, stretch))
     spikes, everyone = np.zeros(len(run.ids)), np.arange(len(run.ids))
     for part in range(len(cuts) - 1):
-        counts = run.binned_counts(trials, cuts[part : part + 2], everyone, len(everyone))[0]
+        counts = run.activity.binned_counts(trials, cuts[part : part + 2], everyone, len(everyone))[
+            0
+        ]
         for silence in silences:
             counts[silence.neurons] *= not silence.first <= cuts[part] < silence.stop
         spikes += counts

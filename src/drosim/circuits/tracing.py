@@ -71,7 +71,7 @@ class _ActiveGraph:
         from scipy.sparse import csr_array
 
         self._run, self._target_names, self._by_id = run, list(targets), by_id
-        self._node = np.arange(len(run.ids)) if by_id else run.groups.group.copy()
+        self._node = np.arange(len(run.ids)) if by_id else run.responses.groups.group.copy()
         self.targets: Longs = self._node.max() + 1 + np.arange(len(targets))
         for node, cells in zip(self.targets, targets.values(), strict=True):
             self._node[cells] = node
@@ -85,7 +85,9 @@ class _ActiveGraph:
         means = csr_array((weight, (counted, self._node[counted])), (len(run.ids), size))
         self.mv: Any = (sums @ influence.mv @ means).tocsc()
         self.excitation: Doubles = self.mv.maximum(0).sum(axis=0)
-        self.is_stimulated = np.bincount(self._node[senders], run.stimulated[senders], size) > 0
+        self.is_stimulated = (
+            np.bincount(self._node[senders], run.protocol.stimulated[senders], size) > 0
+        )
         self._before = self._predecessors()
 
     def _predecessors(self) -> Ints:
@@ -144,7 +146,7 @@ class _ActiveGraph:
             elif self._by_id:
                 name = single.names(np.array([node]))[0]
             else:
-                name = self._run.groups.name(node)
+                name = self._run.responses.groups.name(node)
             seen[name] += 1
             names.append(f"{name} #{seen[name]}" if seen[name] > 1 else name)
         return names

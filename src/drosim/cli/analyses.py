@@ -11,7 +11,6 @@ from drosim.cli.flags import given
 from drosim.cli.output import say, say_json, say_notes, say_table
 from drosim.cli.values import parse_indicator, parse_values
 from drosim.inputs.fields import Keys
-from drosim.results.analysis_data import table_file
 
 
 def study_options(arguments: Namespace, needs_input: bool = True) -> Keys:
@@ -69,6 +68,6 @@ def say_analysis(arguments: Namespace, analysis: Analysis) -> None:
         if listing.left_out:
             say(f"and {listing.left_out:,} more rows")
     say(f"\n{view.answer()}")
-    say_notes(record.get("notes", []))
-    where = arguments.out and arguments.out / table_file(record)
+    say_notes(record)
+    where = arguments.out and arguments.out / record["table_file"]
     say(f"\nThe whole table is {where}" if where else "\nNot saved; -o DIR keeps the whole table.")

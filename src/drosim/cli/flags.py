@@ -104,9 +104,9 @@ def add_measure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--measure",
         metavar="NAME",
-        help="rate (the default), voltage, dff, latency, share or release",
+        help="such as rate (the default), voltage, dff, latency or share",
     )
-    parser.add_argument("--indicator", metavar="NAME", help="for dff; default: GCaMP6f")
+    parser.add_argument("--indicator", metavar="NAME", help="measure its dff; default: GCaMP6f")
 
 
 def add_scheduler(parser: argparse.ArgumentParser) -> None:
@@ -135,7 +135,9 @@ def add_candidates(parser: argparse.ArgumentParser, required: bool) -> None:
         "--method", choices=("output", "hold"), default="output", help="of a silencing"
     )
     parser.add_argument("--rate", metavar="HZ", help="of an activation; several as 50,100")
-    parser.add_argument("--among", metavar="SELECTOR", help="narrow the candidates to these")
+    parser.add_argument(
+        "--among", metavar="SELECTOR", help="only the candidates with a cell among these"
+    )
     parser.add_argument("--top", type=int, metavar="N", help="only the N that respond most")
 
 

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 
 from drosim.base.files import json_pieces
+from drosim.results.records import FolderRecord
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -17,8 +18,9 @@ def say(text: str = "") -> None:
     print(printable(text))
 
 
-def say_notes(notes: Sequence[str]) -> None:
-    if notes:
+def say_notes(record: FolderRecord) -> None:
+    """Prints the notes that are about this result, and not about all on its connectome."""
+    if notes := [note for note in record["notes"] if note not in record["standing_notes"]]:
         say("".join(f"\nNote: {note}" for note in notes))
 
 

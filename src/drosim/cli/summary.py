@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 
-from drosim.analysis.measures.behaviour import describe_behaviour
 from drosim.base.arrays import to_numpy
 from drosim.base.folders import RATES
 from drosim.cli.output import say, say_notes, say_table
 from drosim.experiment.stored import describe_experiment, entries_of
 from drosim.inputs.silence import Silencing
+from drosim.results.measures.behaviour import describe_behaviour
 from drosim.results.records import TrialSummary
 from drosim.results.responses import TypeGroups
 from drosim.results.run_data import RunData
@@ -44,9 +44,9 @@ def summarise(run: RunData, folder: Path) -> None:
         caveat = f"\n{what}: these rates are not a response to the stimulus alone."
         say(caveat * any(map(has_stormed, trials)))
         say_table(("most active", "neurons", "mean Hz", ""), rows)
-    if moved := describe_behaviour(run):
-        say(f"\n{moved.strip()}")
-    say_notes(record.get("notes", []))
+    if run.protocol.has_body:
+        say(f"\n{describe_behaviour(run.views())}")
+    say_notes(record)
 
 
 def _trial_row(trial: TrialSummary) -> tuple[object, ...]:
@@ -63,7 +63,12 @@ def _most_active(folder: Path, run: RunData) -> list[tuple[object, ...]]:
     )
     seconds = len(run.trials) * run.steps * run.dt / 1000
     groups = TypeGroups(
-        table, stimulated, silenced, (rate * seconds).round(6), run.holds, run.graded
+        table,
+        stimulated,
+        silenced,
+        (rate * seconds).round(6),
+        run.protocol.holds,
+        run.protocol.graded,
     )
     means = np.bincount(groups.group, rate) / groups.sizes
     ranked = np.lexsort((-means, ~groups.is_typed, means == 0))[: np.count_nonzero(means)]

@@ -13,6 +13,7 @@ import pyarrow as pa
 from drosim.base.arrays import Ints, Longs, little_endian
 from drosim.base.errors import InputError
 from drosim.base.ids import parse_ids
+from drosim.base.memo import Cache
 from drosim.base.notebooks import notebook_html
 from drosim.connectome.annotations import coded
 from drosim.connectome.graph import Graph
@@ -68,6 +69,7 @@ class Connectome:
         self.selecting = Selecting(
             name, graph.ids, annotations, origin.groups, graph, origin.dataset
         )
+        self.cache = Cache()  # which its views under other names share
         self._views: dict[str | None, Connectome] = {None: self}
 
     def __repr__(self) -> str:

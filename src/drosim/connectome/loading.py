@@ -38,7 +38,19 @@ def load(name: str = DEFAULT_CONNECTOME) -> Connectome:
         with contextlib.suppress(AlreadyThereError):  # another process was quicker
             catalogue.get(name)
     fly = store.open_stored(name)
+    if fly.origin.dataset == "malecns" and "tactile" not in fly.groups:
+        return _with_new_groups(fly)
     return _brought_up_to_date(fly) if fly.origin.dataset in ("banc", "manc") else fly
+
+
+def _with_new_groups(fly: Connectome) -> Connectome:
+    """Returns a MaleCNS with the groups that did not exist when it was stored."""
+    from drosim.connectome.datasets.malecns import OWN_GROUPS
+
+    new = [(name, selector) for name, selector in OWN_GROUPS.items() if name not in fly.groups]
+    groups = fly.groups | fitting_groups(fly.graph.ids, fly.annotations, new)
+    origin = replace(fly.origin, groups=groups)
+    return Connectome(fly.name, fly.graph, fly.annotations, origin, fly.facts)
 
 
 def _brought_up_to_date(fly: Connectome) -> Connectome:

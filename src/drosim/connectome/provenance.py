@@ -2,7 +2,7 @@
 
 import datetime
 import platform
-from typing import NotRequired, TypedDict
+from typing import TypedDict
 
 import numpy as np
 
@@ -17,7 +17,12 @@ class Versions(TypedDict):
     numpy: str
 
 
+# Of what a record's keys mean within its format. `upgrade` brings an earlier one up to date.
+REVISION = 2
+
+
 class Creation(TypedDict):
+    revision: int
     created: str
     versions: Versions
 
@@ -28,7 +33,7 @@ class ConnectomeIdentity(TypedDict):
 
 
 class ConnectomeRecord(ConnectomeIdentity):
-    dataset: NotRequired[str]
+    dataset: str
     citation: str
     synthetic: bool
     neurons: int
@@ -42,6 +47,7 @@ class Provenance(Creation):
 
 def describe_creation(model: int = 1) -> Creation:
     return {
+        "revision": REVISION,
         "created": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
         "versions": {
             "drosim": VERSION,

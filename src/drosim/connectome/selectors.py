@@ -19,10 +19,10 @@ from drosim.base.errors import InputError, Note, shown, spelt_alike, suggest, wa
 from drosim.base.ids import ROUNDED_ADVICE, could_be_rounded, parse_ids
 from drosim.connectome.annotations import coded, coded_numbers, column_named
 from drosim.connectome.graph import Graph
-from drosim.connectome.naming.classes import other_words
+from drosim.connectome.naming.classes import DERIVED_SUBCLASSES, Derived, other_words
 from drosim.connectome.naming.lexicon import Lexicon, matcher
 from drosim.connectome.naming.papers import TASTE_RECEPTORS, ids_called, types_called
-from drosim.connectome.naming.vocabulary import TITLES, match_column, names_in
+from drosim.connectome.naming.vocabulary import COMMON, TITLES, match_column, synonyms_in
 from drosim.connectome.selector_syntax import Comparison, Node, Partners, Term, parse_selector
 
 # Every missing ID of a list that a person has put together is shown; a wrong file's are cut short.
@@ -171,7 +171,9 @@ class Selecting:
             from drosim.tables.id_lists import read_id_list
 
             paths = [query.folder / Path(value).expanduser() for value in term.values]
-            return self._with_ids(np.concatenate([read_id_list(path, self.has) for path in paths]))
+            return self._with_ids(
+                np.concatenate([read_id_list(path, self.has, query.remarks) for path in paths])
+            )
         word = term.column.casefold()
         if word in ("upstream", "downstream") and word not in self._annotations.column_names:
             return self._evaluate(Partners(word == "upstream", Term(None, term.values), 1), query)
@@ -198,7 +200,16 @@ class Selecting:
         cells = self._matching(column, value.removeprefix("+") if column == "sign" else value)
         for other in () if cells.any() else other_words(column, value):
             cells |= self._matching(column, other)
+        if column == "subclass" and value in DERIVED_SUBCLASSES and not cells.any():
+            return self._derived(DERIVED_SUBCLASSES[value])
         return cells
+
+    def _derived(self, subclass: Derived) -> Mask:
+        """Returns the cells whose types, by FlyWire's names, are all of this subclass."""
+        fits = re.compile(subclass.types).fullmatch
+        common = self.lexicon.vocabulary(COMMON)
+        codes = [c for c in range(len(common.labels)) if all(map(fits, common.names_of(c)))]
+        return common.cells_of(codes) & self._with_value("class", subclass.within_class)
 
     def _bare_words(self, words: tuple[str, ...], query: _Query) -> Mask:
         chosen = np.zeros(len(self._ids), bool)
@@ -216,7 +227,11 @@ class Selecting:
             elif is_number:
                 unknown_ids.append(word)
             else:
-                hint = self._elsewhere(word) or suggest(word, self._groups)
+                hint = (
+                    self._elsewhere(word)
+                    or self.lexicon.relatives_of(word, query.names)
+                    or suggest(word, self._groups)
+                )
                 raise InputError(
                     f"{self._name} has no group, type or instance {shown(word)}."
                     f"{hint or self._hint('type', word, query, 'instance')}\n"
@@ -257,7 +272,7 @@ class Selecting:
                 cells.any() or pa.types.is_nested(field.type)
             ):
                 codes, labels = self._column(field.name)
-                cells = np.array([*(any(map(fits, names_in(x))) for x in labels), False])[codes]
+                cells = np.array([*(any(map(fits, synonyms_in(x))) for x in labels), False])[codes]
         return cells
 
     def _with_taste_receptor(self, receptor: str, nearest: tuple[str, ...], query: _Query) -> Mask:
@@ -280,6 +295,8 @@ class Selecting:
             return (
                 f" It has one under its own names, but those of {TITLES[query.names]} are in use."
             )
+        if relatives := self.lexicon.relatives_of(value, query.names):
+            return relatives
         if types_called(value)[1] or ids_called(value):
             return " Papers use that name, for cells that are not matched here."
         known = [*(label for name in more for label in self._column(name)[1]), *spoken.names]

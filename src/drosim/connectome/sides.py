@@ -1,11 +1,10 @@
 """Notices a connectome whose two sides are hardly connected."""
 
-import weakref
-
 import numpy as np
 
 from drosim.base.arrays import runs_of
-from drosim.base.errors import Note
+from drosim.base.errors import StandingNote
+from drosim.base.memo import Cached, Memo
 from drosim.connectome.annotations import coded
 from drosim.connectome.connectome import Connectome
 
@@ -13,16 +12,14 @@ _SAMPLED_EDGES, _LEAST_EDGES = 100_000, 1000
 _HARDLY = 0.01  # in whole releases, a tenth of the edges or more cross the midline
 
 
-_IS_SPLIT: weakref.WeakKeyDictionary[Connectome, bool] = weakref.WeakKeyDictionary()
+_IS_SPLIT = Cached(lambda: Memo[bool](1))
 
 
 def sides_note(fly: Connectome) -> list[str]:
-    if fly not in _IS_SPLIT:
-        _IS_SPLIT[fly] = not fly.synthetic and _is_split(fly)
-    if not _IS_SPLIT[fly]:
+    if fly.synthetic or not fly.cache[_IS_SPLIT].get(None, lambda: _is_split(fly)):
         return []
     return [
-        Note(
+        StandingNote(
             f"The two sides of {fly.name} are hardly connected: under {_HARDLY:.0%} of its edges "
             "cross the midline. A circuit that needs such edges is silent here."
         )

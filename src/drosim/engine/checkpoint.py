@@ -6,7 +6,6 @@ import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NotRequired
 
 import numpy as np
 
@@ -26,6 +25,7 @@ from drosim.experiment.stored import ExperimentRecord, to_record, with_tables
 from drosim.models.constants import ConstantsRecord
 from drosim.models.snapshot import Snapshot
 from drosim.plan.plan import make_plan
+from drosim.results.upgrading import upgrade
 
 FORMAT = 1
 _RECORD, _BODY = "checkpoint.json", "body/"
@@ -38,7 +38,7 @@ class CheckpointRecord(Provenance):
     trial: int
     step: int
     storm_onset_ms: float | None
-    lag_ms: NotRequired[float]
+    lag_ms: float
     experiment: ExperimentRecord
 
 
@@ -112,7 +112,7 @@ def read_checkpoint(
                 for name in archive.namelist()
                 if name != _RECORD
             }
-        return _rebuild(path, record, arrays, connectome, threads)
+        return _rebuild(path, upgrade(record), arrays, connectome, threads)
     except InputError:
         raise
     except (*_DAMAGE, NotImplementedError, RuntimeError, OSError) as error:
@@ -149,7 +149,7 @@ def _rebuild(
     body = {
         name.removeprefix(_BODY): part for name, part in packed.items() if name.startswith(_BODY)
     }
-    return Checkpoint(controls, snapshot, *storm, float(record.get("lag_ms", 0)), body)
+    return Checkpoint(controls, snapshot, *storm, float(record["lag_ms"]), body)
 
 
 def _is_checkpoint(path: Path) -> bool:

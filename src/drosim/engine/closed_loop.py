@@ -9,11 +9,12 @@ from drosim.backends.protocol import Batch
 from drosim.base.arrays import NOBODY, Arrays
 from drosim.base.cancelling import stop_if_cancelled
 from drosim.base.units import to_steps
+from drosim.bodies.making import TICK_S
 from drosim.engine.embodiment import Embodiment, sensed_drives
 from drosim.models.model import Network
 from drosim.models.stimulus import Activity, Stimulus
 from drosim.plan.plan import Plan
-from drosim.results.behaviour import TICK_S, BehaviourLog
+from drosim.results.behaviour import BehaviourLog
 from drosim.senses.sight.lobe.network import STEP_MS
 
 Stimuli = Callable[[int, int, int], Iterator[Stimulus]]  # from, to before, and the longest

@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from drosim.base.arrays import NOBODY, Arrays, Doubles, Ints
-from drosim.base.errors import DrosimError, InputError
-from drosim.bodies.making import START, new_arena, new_body, new_organ, sense_of
+from drosim.base.errors import DrosimError, InputError, shown
+from drosim.bodies.conventions import checked_pose
+from drosim.bodies.making import START, TICK_S, new_arena, new_body, new_organ, sense_of
 from drosim.bodies.protocols import Pose
 from drosim.engine.live_senses import unpacked_organs
 from drosim.inputs.arena import ArenaKeys
@@ -18,7 +20,6 @@ from drosim.inputs.decoder import ACTIONS
 from drosim.inputs.drive import Drive
 from drosim.models.stimulus import WHOLE_SPIKE, Activity, Stimulus
 from drosim.plan.plan import Plan
-from drosim.results.behaviour import TICK_S
 from drosim.senses.sight.lobe.live import LiveLobes
 from drosim.senses.sight.optics import SHAPE
 
@@ -29,10 +30,11 @@ class Embodiment:
         experiment = plan.experiment
         self._keys = keys = experiment.only(BodyKeys)
         self._body, self._arena = new_body(keys), new_arena(experiment.only(ArenaKeys), keys)
-        self._cells, self._weights = _decoding(plan)
+        self._cells, self._weights, self._shares = _decoding(plan)
         self._slot = np.full(plan.network.size, len(self._cells), np.int32)
         self._slot[self._cells] = np.arange(len(self._cells))
-        self._released, self._commands = np.zeros(len(self._cells) + 1), np.zeros(len(ACTIONS))
+        self._released = np.zeros(len(self._cells) + 1)
+        self._commands = np.zeros(len(self._weights))
         self._pose, self._ticks = START, 0
         context, drives = experiment.context(plan.connectome, 1), sensed_drives(plan)
         self._organs: Any = (
@@ -74,11 +76,9 @@ class Embodiment:
     def tick(self) -> None:
         heard = (self._weights * self._released[:-1]).sum(axis=1) / TICK_S
         self._released[:] = 0
-        self._commands += (heard - self._commands) * min(
-            1, 1000 * TICK_S / (self._keys.smoothing or 1e-9)
-        )
+        self._commands += (heard - self._commands) * self._shares
         self._ticks += 1
-        self._pose = Pose(*map(float, self._body.move(*self._command(), TICK_S)))
+        self._pose = checked_pose(self._body.move(*self._command(), TICK_S), self._pose)
         if not all(map(math.isfinite, self._pose)):
             raise DrosimError(
                 f"The body's physics blew up at {self._ticks * TICK_S:g} s: its pose is no longer "
@@ -90,7 +90,12 @@ class Embodiment:
         """Of the trajectory, with the posture after it."""
         seconds = self._ticks / (1 / TICK_S)
         target = self._arena.target(seconds)
-        distance = math.nan if target is None else math.dist(self._pose[:2], target)
+        try:
+            distance = math.nan if target is None else math.dist(self._pose[:2], target)
+        except (TypeError, ValueError):
+            raise InputError(
+                f"An arena's target must be an x and a y, or None, and not {shown(target)}."
+            ) from None
         return np.hstack(
             [seconds, *self._pose, distance, *self._command(), np.ravel(self._body.posture())]
         )
@@ -110,7 +115,7 @@ class Embodiment:
         }
 
     def _command(self) -> tuple[float, float]:
-        turn, speed, stop, reverse = self._commands.tolist()
+        turn, speed, stop, reverse = self._commands.reshape(-1, len(ACTIONS)).sum(axis=0).tolist()
         return (self._keys.walk + speed) * min(1, max(0, 1 - stop)) - reverse, turn
 
     def _sense(self) -> None:
@@ -141,12 +146,21 @@ def checked_panorama(given: Any) -> Any:
     return picture
 
 
-def _decoding(plan: Plan) -> tuple[Ints, Doubles]:
-    """The decoder's cells, and what a Hz in each adds to each action."""
-    decoder, sides = plan.experiment.only(BodyKeys).decoder, plan.connectome.annotations["side"]
+def _decoding(plan: Plan) -> tuple[Ints, Doubles, Doubles]:
+    """Returns the decoder's cells, and a row for each smoothing and action.
+
+    A row has what a Hz in each cell adds, and the share of the way to that which a tick goes.
+    """
+    body, sides = plan.experiment.only(BodyKeys), plan.connectome.annotations["side"]
+    decoder = body.decoder
+    if body.smoothing is not None:
+        decoder = tuple(replace(command, smoothing=body.smoothing) for command in decoder)
+    smoothings = sorted({command.smoothing for command in decoder}) or [0]
+    shares = [min(1, 1000 * TICK_S / (ms or 1e-9)) for ms in smoothings]
     cells = np.unique(np.concatenate([NOBODY, *(command.cells.indices for command in decoder)]))
-    weights = np.zeros((len(ACTIONS), len(cells)))
+    weights = np.zeros((len(smoothings) * len(ACTIONS), len(cells)))
     for command in decoder:
+        row = smoothings.index(command.smoothing) * len(ACTIONS) + ACTIONS.index(command.does)
         own = command.cells.indices
         side = np.array(sides.take(own).to_pylist(), object)
         parts = (
@@ -155,7 +169,7 @@ def _decoding(plan: Plan) -> tuple[Ints, Doubles]:
             else [(own, 1)]
         )
         for members, sign in parts:
-            weights[ACTIONS.index(command.does), np.searchsorted(cells, members)] += (
+            weights[row, np.searchsorted(cells, members)] += (
                 sign * command.gain / max(1, len(members))
             )
-    return cells, weights
+    return cells, weights, np.repeat(shares, len(ACTIONS))

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from drosim.base.arrays import Arrays
+from drosim.experiment.sources import Request
 from drosim.inputs.entry import Entry
 from drosim.inputs.fields import Keys
 from drosim.inputs.section import Context
@@ -13,7 +14,7 @@ from drosim.senses.sense import LiveSense
 Organs = dict[str, LiveSense]
 
 
-def new_organs(context: Context, asked: Keys, profile: Keys, remarks: list[str]) -> Organs:
+def new_organs(context: Context, asked: Keys, request: Request, remarks: list[str]) -> Organs:
     """Each organ in `asked` is False, True, or a dict of its keys."""
     organs = {}
     for sense in SENSES:
@@ -21,7 +22,9 @@ def new_organs(context: Context, asked: Keys, profile: Keys, remarks: list[str])
             keys = ("neurons", *sense.organ_keys)
             given = {} if given is True else given
             given = (
-                {**profile.get(sense.name, {}), **given} if isinstance(given, Mapping) else given
+                {**request.sense_defaults(sense.name), **given}
+                if isinstance(given, Mapping)
+                else given
             )
             entry = Entry(given, sense.organ, keys, context.fly, Path())
             organs[sense.organ] = sense.live(entry, context, remarks)

@@ -20,24 +20,29 @@ from drosim.base.arrays import (
     to_arrow,
     to_numpy,
 )
-from drosim.base.errors import InputError, shown
+from drosim.base.errors import InputError, shown, warn
 from drosim.base.folders import RECORD, check_folder
 from drosim.base.keywords import explaining_keywords
 from drosim.base.notebooks import SHOWN_ROWS, notebook_html
 from drosim.connectome.connectome import Selection, to_frame
 from drosim.connectome.grouping import By, columns_named
+from drosim.connectome.groups import Groups
 from drosim.experiment.stored import describe_experiment
 from drosim.inputs.fields import Keys
 from drosim.models.stimulus import Released
 from drosim.plots.runs import RunPlots
-from drosim.results.calcium import dff_table, indicator_of
+from drosim.results.calcium import dff_table
 from drosim.results.folder_reader import (
     read_neurons,
     read_record,
 )
+from drosim.results.indicators import indicator_of
 from drosim.results.learning import NOTHING_PLASTIC
+from drosim.results.measures.rate import Rate
+from drosim.results.measures.registry import chosen_measure
 from drosim.results.neuroglancer import neuroglancer_link
-from drosim.results.rates import Tally, sum_by_label
+from drosim.results.rates import Tally
+from drosim.results.readouts import Span, named_readouts
 from drosim.results.records import RunRecord
 from drosim.results.run_data import RunData
 from drosim.results.storm_warnings import storm_label
@@ -72,7 +77,7 @@ class Trial:
         self.spikes_sha256: str = summary["spikes_sha256"]
         self.state_sha256: str | None = summary["state_sha256"]
         self.storm_onset_ms: float | None = summary["storm_onset_ms"]
-        self.self_sustained: bool | None = summary.get("self_sustained")
+        self.self_sustained: bool | None = summary["self_sustained"]
         self.stormed = has_stormed(summary)
         self.seconds: float = summary["seconds"]
         self._run, self._number = run, number
@@ -116,7 +121,7 @@ class Trial:
     @property
     def factors(self) -> Floats | None:
         """The final factor of each plastic edge, if any, by sender and then target."""
-        if not self._run.learns:
+        if not self._run.protocol.learns:
             return None
         return to_numpy(self._run.arrays.learning(self._number, self._run.steps)["factor"]).copy()
 
@@ -169,7 +174,7 @@ class Result:
         )
 
     def _repr_html_(self) -> str:
-        rows = [row for row in self._run.responses if not row["stimulated"]][:SHOWN_ROWS]
+        rows = [row for row in self._run.responses.rows if not row["stimulated"]][:SHOWN_ROWS]
         keys = ("type", "side", "change", "rate", "rate_sd", "latency", "n_active", "n_neurons")
         sentences = [describe_experiment(self._run.experiment), *self._run.record["warnings"]]
         shown_rows = [{**row, "type": self._run.shown(row["type"])} for row in rows]
@@ -213,7 +218,7 @@ class Result:
     @property
     def voltage(self) -> "pd.DataFrame":
         """A row for each recorded neuron and step: `trial`, `time` in seconds, `id`, `v` in mV."""
-        ids = np.array(self._run.require_traced_ids(), np.int64)
+        ids = np.array(self._run.protocol.require_traced_ids(), np.int64)
         shape = (len(self.trials), self._run.steps, len(ids))
         trial, step, column = (axis.ravel() for axis in np.indices(shape, np.int32))
         v = np.concatenate(
@@ -242,7 +247,7 @@ class Result:
         return self._learning(0)
 
     def _learning(self, first: int) -> "pd.DataFrame":
-        if not self._run.learns:
+        if not self._run.protocol.learns:
             raise InputError(NOTHING_PLASTIC)
         parts = [self._run.arrays.learning(trial, first) for trial in range(len(self.trials))]
         return to_frame(pa.concat_tables(parts).drop(["step"]), self.synthetic)
@@ -296,32 +301,78 @@ class Result:
         def total(values: NDArray[Any]) -> Longs:
             return np.bincount(group, values[chosen], len(frame)).astype(np.int64)
 
-        row_of, tally = np.full(len(self._run.ids), len(frame)), Tally(len(frame) + 1)
-        row_of[chosen] = group  # the others share one more row
-        neuron_seconds = np.append(frame["n_neurons"], 1) * ((end - first) * self._run.dt / 1000)
+        groups = Groups.by_code(chosen, group.astype(np.int64), [""] * len(frame))
+        divisors = Rate().divisors(groups.sizes, (end - first) * self._run.dt / 1000)
         if each_trial:
             values = len(frame) * len(self.trials)
             limits.refuse_above(limits.BINNED_VALUES, values, "groups × trials", "rates")
-        by_trial = np.zeros((len(frame) + 1, len(self.trials) * bool(each_trial)))
-        for number in range(len(self.trials)):
-            events = self._run.events(number, first, end)
-            rows, counts = sum_by_label(events, row_of, len(frame) + 1)
-            tally.add(rows, counts)
+        tally, by_trial = Tally(len(frame)), []
+        for trial in self._run.views():
+            counts = Rate().of_groups(trial, groups, (first, end))
+            tally.add_all(counts)
             if each_trial:
-                by_trial[rows, number] = counts / neuron_seconds[rows]
-        frame["rate"], frame["rate_sd"] = (values[:-1] for values in tally.rates(neuron_seconds))
-        frame["driven"] = total(self._run.driven)
-        frame["silenced"] = total(self._run.silenced)
-        if self._run.graded.any():
-            frame["graded"] = total(self._run.graded)
+                by_trial.append(counts / divisors)
+        frame["rate"], frame["rate_sd"] = tally.rates(divisors)
+        frame["driven"] = total(self._run.protocol.driven)
+        frame["silenced"] = total(self._run.protocol.silenced)
+        if self._run.protocol.graded.any():
+            frame["graded"] = total(self._run.protocol.graded)
         order = np.argsort(-frame["rate"].to_numpy(), kind="stable")
         frame = frame.iloc[np.repeat(order, len(self.trials) if each_trial else 1)].copy()
         if each_trial:
-            frame["rate"] = by_trial[order].ravel()
+            frame["rate"] = np.array(by_trial).T[order].ravel()
             frame["trial"] = np.tile(np.arange(len(self.trials)), len(order))
             frame = frame.drop(columns="rate_sd").set_index("trial", append=True)
         frame.attrs.update(synthetic=self.synthetic, stormed=self.stormed)
         return frame
+
+    @explaining_keywords()
+    def measure(
+        self,
+        readout: Any,
+        *,
+        measure: str | None = None,
+        indicator: str | Keys | None = None,
+        start: str | None = None,
+        stop: str | None = None,
+    ) -> "pd.DataFrame":
+        """Measure read-outs in each trial, just as a sweep or a screen does.
+
+        Args:
+            readout: What to measure: a selector or a behaviour such as "body.turning"; a list of
+                those; or a dict of them, or of lists of IDs, by name.
+            measure: What is measured in the cells, as in `sweep`. By default their rate.
+            indicator: For ΔF/F: a name such as "jGCaMP8m", or a dict as in `Result.dff`.
+            start: The time from which to measure, with its unit, as in "200ms". By default 0, or
+                for a latency the stimulus's onset.
+            stop: The time before which to measure. By default the end.
+
+        Returns:
+            A row for each `readout` and `trial`, with its `value` and `unit`.
+
+        Examples:
+            >>> result = drosim.run("standin", "sugar-100hz", trials=2)
+            >>> result.measure("sugar", measure="share")["value"].tolist()
+            [1.0, 1.0]
+        """
+        readouts = named_readouts(self._run.selecting, readout, chosen_measure(measure, indicator))
+        for remark in readouts.remarks:
+            warn(remark)
+        trials = len(self.trials)
+        limits.refuse_above(
+            limits.BINNED_VALUES, len(readouts) * trials, "read-outs × trials", "measure"
+        )
+        measuring = self._run.measuring(readouts, Span(start, stop), "measure")
+        values = (
+            np.array([measuring.raw(trial) for trial in self._run.views()]) / measuring.divisors
+        )
+        columns = {
+            "readout": np.repeat(readouts.names, trials),
+            "trial": np.tile(np.arange(trials), len(readouts)),
+            "value": values.T.ravel(),
+            "unit": np.repeat([each.unit for each in readouts.measures], trials),
+        }
+        return to_frame(pa.table(columns), self.synthetic)
 
     @explaining_keywords()
     def psth(
@@ -381,8 +432,10 @@ class Result:
             True
         """
         first, end = self._run.stretch(start, stop, "latencies")
-        zero, event = self._run.zero if start is None else (first, "as was asked")
-        table = latency_table(self._run, Rows.of(self._run, neurons, by), min(zero, end), end)
+        zero, event = (
+            self._run.protocol.timeline.onset if start is None else (first, "as was asked")
+        )
+        table = latency_table(self._run, Rows.of(self._run, neurons, by), (min(zero, end), end))
         frame = to_frame(table, self.synthetic)
         frame["zero"] = zero_ms = round(zero * self._run.dt, 9)
         frame.attrs["zero"] = f"{zero_ms:g} ms, {event}"

@@ -207,8 +207,8 @@ def _simulate(
     tell: Callable[[str], None],
     tests_storms: bool,
 ) -> tuple[RunRecord, Arrays]:
-    warnings, notes = sorted_remarks([*plan.warnings, *choice.warnings])
-    for warning in warnings:
+    remarks = sorted_remarks([*plan.warnings, *choice.warnings])
+    for warning in remarks["warnings"]:
         tell(warning)
     logger.info(
         "%d steps on %s, %d trials at once, %s",
@@ -227,7 +227,7 @@ def _simulate(
     experiment, tables = to_record(plan.experiment, plan.connectome)
     record: RunRecord = {
         "format": FORMAT,
-        **describe_origin(plan.connectome, plan.network.model.version),  # type: ignore[typeddict-item]
+        **describe_origin(plan.connectome, plan.network.model.version),
         "backend": choice.name,
         "engine": {
             "concurrent_trials": choice.concurrent_trials,
@@ -237,8 +237,8 @@ def _simulate(
         },
         "constants": plan.constants,
         "steps": plan.steps,
-        "warnings": warnings + _storm_warnings(plan, summaries),
-        "notes": notes,
+        **remarks,  # type: ignore[typeddict-item]
+        "warnings": remarks["warnings"] + _storm_warnings(plan, summaries),
         "trials": summaries,
         "experiment": experiment,
         "files": {},

@@ -147,7 +147,7 @@ def judge_trials(
     aftermath = Aftermath(batch, watches, [r.plan.schedule.without_input for r in logs])
     for log, watch, budget in zip(logs, watches, budgets, strict=True):
         is_open = log.summary["self_sustained"] is None and watch.can_be_tested
-        if is_open and budget.allows_look(log):
+        if is_open and (budget.allows_look(log) or log.needs_verdict):
             while watch.verdict is None and not watch.has_levelled:
                 aftermath.extend()
             if not watch.has_levelled or budget.allows_verdict(log):

@@ -29,7 +29,7 @@ from drosim.engine.live_senses import new_organs
 from drosim.engine.runs import parse
 from drosim.engine.self_sustain import Aftermath
 from drosim.engine.stretch import Stretch, listed_indices
-from drosim.experiment.profile import read_profile
+from drosim.experiment.profile import with_profile
 from drosim.experiment.sources import ExperimentSource, read_request
 from drosim.inputs.drive import Drive
 from drosim.inputs.entry import Cells
@@ -106,7 +106,7 @@ class Simulation:
     ) -> None:
         organ_keys = {"eye": eye, "ear": ear}
         organ_keys |= {s.organ: keys.pop(s.organ) for s in SENSES if s.organ in keys}
-        request = read_request(experiment).override(**keys)
+        request = with_profile(read_request(experiment).override(**keys))
         fly, asked = parse(request, connectome, threads)
         trial = Fields({"trial": trial}, "Simulation", ["trial"]).integer(
             "trial", 0, 0, limits.TRIALS - 1
@@ -114,7 +114,7 @@ class Simulation:
         organs = new_organs(
             asked.context(fly, threads),
             organ_keys,
-            read_profile(request).keys,
+            request,
             remarks := list[str](),
         )
         named = {name: organ.neurons for name, organ in organs.items()}
@@ -401,6 +401,8 @@ class Simulation:
                 self._storm.add(parts[-1].step, parts[-1].neuron)
                 if loop:
                     loop.hear(stimulus, parts[-1])
+        if was_calm and self._storm.needs_confirming and self.is_self_sustained() is False:
+            self._storm.tolerate()
         if was_calm and self._storm.onset_ms is not None:
             leading = self._storm.leading_types(self._plan.connectome.annotations["type"])
             warn(

@@ -1,14 +1,15 @@
 """`drosim.verify`: runs something again, and compares every bit."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
+import os
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from drosim.backends.choice import BACKENDS, Choice, choose, obstacle
 from drosim.base.atomic import scratch_folder
 from drosim.base.errors import DrosimError, InputError, warn
-from drosim.base.folders import RECORD, RELEASE, SENSED, changed_files
+from drosim.base.folders import RECORD, SENSED, changed_files
 from drosim.base.keywords import explaining_keywords
 from drosim.base.progress import showing_progress
 from drosim.connectome.connectome import Connectome
@@ -72,7 +73,7 @@ def verdict(verification: Verification) -> str:
 
 @explaining_keywords()
 def verify(
-    target: ExperimentSource | None = None,
+    target: Result | ExperimentSource | None = None,
     *,
     connectome: Connectome | str | None = None,
     backend: str | None = None,
@@ -82,9 +83,9 @@ def verify(
     """Run again, and compare every bit.
 
     Args:
-        target: A result folder is compared with what it holds. An experiment file, a preset or a
-            dict is run on the reference and on each other back end. By default, so are the five
-            sensory trials.
+        target: A `Result`, or its folder, is compared with what it holds. An experiment file, a
+            preset or a dict is run on the reference and on each other back end. By default, so are
+            the five sensory trials.
         connectome: A `Connectome`, or its name in the store. A folder's is found by its content.
         backend: Check only this one: "cpu", "cuda" or "reference".
         threads: How many cores to use; by default all. It never changes a result.
@@ -99,7 +100,10 @@ def verify(
         True
     """
     with showing_progress(progress):
-        if target is not None and not isinstance(target, Mapping):
+        if isinstance(target, Result):
+            run = run_data(target)
+            return _verify_run(run, run.connectome(connectome), backend or "auto", threads, [])
+        if isinstance(target, str | os.PathLike):
             path = Path(target).expanduser()
             if path.is_dir() or path.name == RECORD:
                 folder = path if path.is_dir() else path.parent
@@ -155,7 +159,15 @@ def _verify_stored(
         name.endswith(".npy") or name == SENSED for name in changed
     ):  # its input, so nothing can be repeated
         return Verification(fly.name, fly.synthetic, [], changed)
-    run = RunData.in_folder(folder, record, fly.annotations)
+    return _verify_run(
+        RunData.in_folder(folder, record, fly.annotations), fly, backend, threads, changed
+    )
+
+
+def _verify_run(
+    run: RunData, fly: Connectome, backend: str, threads: int | None, changed: list[str]
+) -> Verification:
+    record = run.record
     plan, stored = prepare(run.request, fly, record["constants"]), Result(run)
     plan = replace(plan, replay=run.arrays.sensed())
     trials = list(
@@ -181,5 +193,5 @@ def _on_disk(plan: Plan, choice: Choice) -> Iterator[Result]:
 def _compare(plan: Plan, source: str, expected: Result, choice: Choice) -> Iterator[TrialCheck]:
     with _on_disk(plan, choice) as actual:
         for number, (left, right) in enumerate(zip(expected.trials, actual.trials, strict=True)):
-            before = Side(source, left, RELEASE in run_data(expected).record["files"])
+            before = Side(source, left, not run_data(expected).lacks_release)
             yield compare_trials(plan, number, before, Side(choice.name, right))

@@ -6,22 +6,23 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from drosim.base import limits
-from drosim.base.errors import InputError, Note
+from drosim.base.errors import InputError, Note, StandingNote
 from drosim.base.units import to_steps
-from drosim.bodies.making import idle_drives, organs_for, sense_of
+from drosim.bodies.conventions import check_conventions
+from drosim.bodies.making import idle_drives, sense_of, with_organs
 from drosim.connectome.connectome import Connectome, with_names
 from drosim.connectome.naming.lexicon import Clash
 from drosim.connectome.naming.vocabulary import TITLES, checked_names
 from drosim.experiment.experiment import Experiment
-from drosim.experiment.profile import PROFILES, merged, profile_label, read_profile
-from drosim.experiment.sources import Request
+from drosim.experiment.profile import PROFILES, with_profile
+from drosim.experiment.sources import Profile, Request, is_of_profile
 from drosim.inputs.arena import ArenaKeys
 from drosim.inputs.body import BodyKeys
 from drosim.inputs.drive import Drive
 from drosim.inputs.entry import Entry
-from drosim.inputs.fields import Fields
+from drosim.inputs.fields import Fields, Keys
+from drosim.inputs.own_class import OwnClass
 from drosim.inputs.parameters import parse_parameters
-from drosim.inputs.plasticity import Plasticity
 from drosim.inputs.registry import SECTIONS
 from drosim.inputs.rewiring import Rewiring
 from drosim.inputs.section import Context, Section
@@ -71,9 +72,10 @@ def top_fields(request: Request) -> Fields:
 
 
 def parse_experiment(request: Request, fly: Connectome, threads: int | None) -> Experiment:
+    top_fields(request)  # so that an unknown key is found before the profile is looked for
+    request = with_profile(request)
     top = top_fields(request)
-    profile = read_profile(request)
-    parameters = parse_parameters(merged(profile, top, "model"), f"{top.place}, model")
+    parameters = parse_parameters(top.get("model", {}), f"{top.place}, model")
     duration, dt = top.time("duration", "1s"), parameters.dt
     if not 1 <= (steps := to_steps(duration, dt)) <= limits.STEPS:
         raise top.fault(
@@ -81,72 +83,113 @@ def parse_experiment(request: Request, fly: Connectome, threads: int | None) -> 
         )
     if (storm_threshold := top.number("storm_threshold", 2.5, unit="Hz")) < 0:
         raise top.fault("storm_threshold", "is negative. It is a rate in Hz.")
-    trials, seed = (
-        top.integer("trials", 1, 1, limits.TRIALS),
-        top.integer("seed", 0, 0, limits.SEED),
-    )
+    trials = top.integer("trials", 1, 1, limits.TRIALS)
+    seed = top.integer("seed", 0, 0, limits.SEED)
     context = Context(fly, parameters, duration, seed, threads)
-
-    remarks = list(_on_names(fly, top.place))
-
-    def parse(reader: type[Section] | Sense) -> Iterator[Section]:
-        folder = Path() if reader.name in request.overridden else request.folder
-        place = f"{top.place}, {reader.name}"
-        if reader.repeats:
-            numbered = enumerate(reader.entries_in(top.get(reader.name, ())), 1)
-            given = {f"{place} {number}": keys for number, keys in numbered}
-        else:
-            given = {place: merged(profile, top, reader.name)}
-        for at, keys in given.items():
-            if isinstance(reader, Sense):
-                keys = {**profile.keys.get(reader.name, {}), **keys}
-            entry = Entry(keys, at, reader.keys, fly, folder)
-            if reader is Rewiring and "transmitters" not in top.get(reader.name, {}):
-                entry.fly = profile_context.fly  # its only selectors are then the profile's
-            yield replace(reader.parse(entry, context), is_of_profile=entry.flag("of_profile"))
-            remarks.extend(entry.remarks)
-
-    names = checked_names(profile.keys.get("names"), f"{profile.place}: names")
-    profile_context = replace(context, fly=with_names(fly, names))
-    remarks += _on_names(profile_context.fly, profile.place)
-    if "profile" in top and not profile.keys.keys() - {"names"} and "expanded_profile" not in top:
-        remarks.append(f"The {profile.place} is empty, so this is the plain model.")
-    sections = [
-        [*_from_profile(profile, s, top, profile_context, remarks), *parse(s)] for s in SECTIONS
-    ]
+    parser = _SectionParser(request, context)
+    sections = [list(parser.entries_of(section)) for section in SECTIONS]
     # Senses take time, and the first of them most, so every other fault is found before.
-    senses = [list(parse(sense)) for sense in reversed(SENSES)]
-    entries = tuple(itertools.chain(*sections, *reversed(senses)))
-    entries = _with_organs(entries, context, profile, request.folder)
-    label = profile_label(top.get("profile", top.get("expanded_profile", ""))) or None
+    senses = [list(parser.entries_of(sense)) for sense in reversed(SENSES)]
+    entries = _with_organs(tuple(itertools.chain(*sections, *reversed(senses))), context, request)
     return Experiment(
-        *(top.place, duration, trials, seed, storm_threshold, parameters, entries, label),
+        place=top.place,
+        duration=duration,
+        trials=trials,
+        seed=seed,
+        storm_threshold=storm_threshold,
+        parameters=parameters,
+        entries=entries,
+        profile=str(top.get("expanded_profile", "")) or None,
         names=fly.selecting.names,
-        remarks=tuple(dict.fromkeys(remarks)),
+        remarks=tuple(dict.fromkeys(parser.remarks)),
     )
+
+
+class _SectionParser:
+    """Checks the entries of a request, each in the names and the folder of its own file."""
+
+    def __init__(self, request: Request, context: Context) -> None:
+        self._request = request
+        self._context = context
+        self._profile_context = context
+        self.remarks = list(_on_names(context.fly, request.place))
+        if profile := request.profile:
+            names = checked_names(profile.keys.get("names"), f"{profile.place}: names")
+            self._profile_context = replace(context, fly=with_names(context.fly, names))
+            self.remarks += [*_on_names(self._profile_context.fly, profile.place), *profile.remarks]
+
+    def entries_of(self, reader: type[Section] | Sense) -> Iterator[Section]:
+        request, name = self._request, reader.name
+        given = request.keys.get(name)
+        if not reader.repeats:
+            yield self._own(reader, given, f"{request.place}, {name}")
+            return
+        entries = [] if given is None else list(reader.entries_in(given))
+        if profile := request.profile:
+            for number, keys in enumerate(filter(is_of_profile, entries), 1):
+                yield self._of_profile(profile, reader, keys, f"{profile.place}, {name} {number}")
+            entries = [keys for keys in entries if not is_of_profile(keys)]
+        for number, keys in enumerate(entries, 1):
+            if isinstance(reader, Sense):
+                keys = {**request.sense_defaults(name), **keys}
+            yield self._own(reader, keys, f"{request.place}, {name} {number}")
+
+    def _own(self, reader: type[Section] | Sense, keys: object, place: str) -> Section:
+        request, fly = self._request, self._context.fly
+        if reader is Rewiring and request.profile and request.profile.has_transmitters:
+            fly = self._profile_context.fly  # its only selectors are then the profile's
+        folder = Path() if reader.name in request.overridden else request.folder
+        entry = Entry({} if keys is None else keys, place, reader.keys, fly, folder)
+        entry.is_given = keys is not None
+        section = reader.parse(entry, self._context)
+        self.remarks += entry.remarks
+        return replace(section, is_of_profile=entry.flag("of_profile"))
+
+    def _of_profile(
+        self, profile: Profile, reader: type[Section] | Sense, keys: Keys, place: str
+    ) -> Section:
+        context, is_built_in = self._profile_context, profile.label in PROFILES
+        try:
+            entry = Entry(keys, place, reader.keys, context.fly, profile.folder)
+            section = reader.parse(entry, context)
+        except InputError as error:
+            if not is_built_in:
+                raise
+            raise InputError(
+                f"{error}\nThis profile is for an adult brain with matches to FlyWire's types. To "
+                f"fit it to {context.fly.name}, print it with `drosim profile`, and edit it."
+            ) from None
+        for remark in entry.remarks:
+            if is_built_in:
+                self.remarks.append(StandingNote(remark))
+            elif isinstance(remark, Clash):
+                # A profile is made to be passed on, so there a name with two meanings is a likely
+                # mistake, and a warning.
+                self.remarks.append(f"{place}: {remark}")
+            else:
+                self.remarks.append(remark)
+        return replace(section, is_of_profile=True)
 
 
 def _with_organs(
-    entries: tuple[Section, ...], context: Context, profile: Request, folder: Path
+    entries: tuple[Section, ...], context: Context, request: Request
 ) -> tuple[Section, ...]:
-    """A body gets a drive for each of its senses, unless it is a stored one that has them."""
-    body, arena = (next(e for e in entries if type(e) is kind) for kind in (BodyKeys, ArenaKeys))
-    assert isinstance(body, BodyKeys)
-    assert isinstance(arena, ArenaKeys)
+    """Returns the entries with a drive for each sense of a body. A stored one has them already."""
+    body = next(entry for entry in entries if isinstance(entry, BodyKeys))
+    arena = next(entry for entry in entries if isinstance(entry, ArenaKeys))
     if body.kind is None:
         if arena.values or arena.own:
-            raise InputError(
-                f'{arena.place} needs a [body] to sense it. Add one, with kind = "point".'
-            )
+            raise InputError(f"{arena.place} needs a [body] to sense it. Add one.")
         return entries
     row_steps(body.place, context.parameters, STEP_MS)
-    is_stored = all(keys is False for keys in body.organs.values()) and len(body.organs) == 2
-    if is_stored or any(sense_of(entry) for entry in entries if isinstance(entry, Drive)):
+    has_no_organs = len(body.organs) == 2 and all(keys is False for keys in body.organs.values())
+    if not (isinstance(body.kind, OwnClass) and body.kind.is_stored):
+        check_conventions(body)
+    if has_no_organs or any(sense_of(entry) for entry in entries if isinstance(entry, Drive)):
         return entries
-    sensing = replace(body, organs=organs_for(body, arena, profile.keys, folder))
-    return *(sensing if entry is body else entry for entry in entries), *idle_drives(
-        sensing, arena, context
-    )
+    sensing = with_organs(body, arena, request.sense_defaults("light"), request.folder)
+    drives = idle_drives(sensing, arena, context)
+    return *(sensing if entry is body else entry for entry in entries), *drives
 
 
 def _on_names(fly: Connectome, place: str) -> Iterator[str]:
@@ -161,25 +204,3 @@ def _on_names(fly: Connectome, place: str) -> Iterator[str]:
         yield f"{remark} Some optic names mean other cells in the two: `drosim data get names`."
     else:  # a user's own data may well have those names
         yield remark if lexicon.own else Note(remark)
-
-
-def _from_profile(
-    profile: Request, section: type[Section], top: Fields, context: Context, remarks: list[str]
-) -> Iterator[Section]:
-    """An edge can be in only one plasticity entry, so the experiment's replace the profile's."""
-    if not section.repeats or (section is Plasticity and section.name in top):
-        return
-    for number, keys in enumerate(section.entries_in(profile.keys.get(section.name, ())), 1):
-        place = f"{profile.place}, {section.name} {number}"
-        try:
-            entry = Entry(keys, place, section.keys, context.fly, profile.folder)
-            yield replace(section.parse(entry, context), is_of_profile=True)
-        except InputError as error:
-            if profile_label(top.get("profile")) not in PROFILES:
-                raise
-            raise InputError(
-                f"{error}\nThis profile is for an adult brain with matches to FlyWire's types. To "
-                f"fit it to {context.fly.name}, print it with `drosim profile`, and edit it."
-            ) from None
-        # A profile is made to be passed on, so there a name with two meanings is a likely mistake.
-        remarks += (f"{place}: {r}" if isinstance(r, Clash) else r for r in entry.remarks)

@@ -20,7 +20,7 @@ class Use(NamedTuple):
     """A drive."""
 
     neurons: Ints
-    origin: str | None  # the sense that made it
+    sense: str | None  # the one that made it
 
 
 def profile_limits(
@@ -34,7 +34,7 @@ def profile_limits(
 
     for limit in _limits().get(str(profile), ()):
         if (
-            ("sense" not in limit or any(f"{d.origin}".startswith(limit["sense"]) for d in drives))
+            ("sense" not in limit or any(drive.sense == limit["sense"] for drive in drives))
             and ("reads" not in limit or (read is not None and concerns(limit["reads"], read)))
             and ("drives" not in limit or any(concerns(limit["drives"], d.neurons) for d in drives))
         ):

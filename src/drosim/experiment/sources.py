@@ -12,6 +12,7 @@ from typing import Any
 
 from drosim.base import limits
 from drosim.base.errors import InputError, shown
+from drosim.experiment.upgrading import with_sense_fields
 from drosim.inputs.fields import Keys
 from drosim.inputs.registry import SECTIONS
 from drosim.tables.encoding import decode
@@ -29,6 +30,22 @@ ExperimentSource = str | os.PathLike[str] | Keys
 
 
 @dataclass(frozen=True)
+class Profile:
+    """What is left to know of a profile once its sections are among an experiment's."""
+
+    label: str
+    given: object  # its name, its file or its dict
+    keys: Keys  # as it was written
+    folder: Path  # where its relative paths start
+    has_transmitters: bool  # those under [wiring] are its own, and so in its names
+    remarks: tuple[str, ...]
+
+    @property
+    def place(self) -> str:
+        return f"profile {self.label}"
+
+
+@dataclass(frozen=True)
 class Request:
     """An experiment as it was written, before any check."""
 
@@ -36,11 +53,17 @@ class Request:
     place: str = "experiment"
     folder: Path = Path()  # where its relative paths start
     overridden: frozenset[str] = frozenset()
+    profile: Profile | None = None  # once `with_profile` has merged it
+
+    def sense_defaults(self, sense: str) -> Keys:
+        """Returns the keys that its merged profile gives every use of a sense."""
+        defaults: Keys = self.profile.keys.get(sense, {}) if self.profile else {}
+        return defaults
 
     def override(self, **keys: Any) -> "Request":
         """Keys that are not None win. A section such as `model` is merged, key by key.
 
-        In a stored experiment, the entries that came from its profile stay.
+        The entries that have come from a profile stay.
         """
         given = {key: value for key, value in keys.items() if value is not None}
         for key in ("model", *(section.name for section in SECTIONS if not section.repeats)):
@@ -48,8 +71,7 @@ class Request:
                 given[key] = {**self.keys[key], **given[key]}
         for section in SECTIONS if "expanded_profile" in self.keys else ():
             if section.repeats and section.name in given and section.name != "plasticity":
-                stored = self.keys.get(section.name, ())
-                kept = (entry for entry in stored if entry.get("of_profile"))
+                kept = filter(is_of_profile, section.entries_in(self.keys.get(section.name, ())))
                 given[section.name] = [*kept, *section.entries_in(given[section.name])]
         return replace(self, keys={**self.keys, **given}, overridden=self.overridden.union(given))
 
@@ -58,6 +80,10 @@ class Request:
         # Anything but a table is left for the parser to refuse.
         record = {**record, "state": keep} if isinstance(record, Mapping) else record
         return replace(self, keys={**self.keys, "record": record})
+
+
+def is_of_profile(entry: object) -> bool:
+    return isinstance(entry, Mapping) and entry.get("of_profile") is True
 
 
 def read_request(source: ExperimentSource | Request | None) -> Request:
@@ -83,7 +109,7 @@ def read_request(source: ExperimentSource | Request | None) -> Request:
 
 
 def _from_keys(given: Keys, place: str, folder: Path) -> Request:
-    keys = dict(given)
+    keys = with_sense_fields(given)  # it may be the experiment of an old record
     return Request(keys, place, folder / Path(str(keys.pop("paths_from", ""))).expanduser())
 
 

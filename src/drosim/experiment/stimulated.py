@@ -33,3 +33,15 @@ def thresholds_of(size: int, shared: Parameters, own: list[tuple[Ints, Keys]]) -
     if not own:
         return shared.threshold_mv
     return by_neuron(size, "v_threshold", shared.v_threshold, own) - shared.v_rest
+
+
+def needing_no_input(size: int, shared: Parameters, own: list[tuple[Ints, Keys]]) -> Mask:
+    """Returns the cells that have noise, or that fire or release at rest."""
+    if not own:
+        return np.full(size, shared.v_threshold < shared.v_rest)
+    threshold = np.where(
+        by_neuron(size, "graded", 0, own) > 0,
+        by_neuron(size, "v_release", shared.v_rest, own),
+        by_neuron(size, "v_threshold", shared.v_threshold, own),
+    )
+    return (by_neuron(size, "noise", 0, own) > 0) | (threshold < shared.v_rest)

@@ -22,6 +22,8 @@ from drosim.inputs.registry import SECTIONS
 from drosim.inputs.section import Recorder, Section
 
 _MOST_CLAUSES = 6
+# The format has these in every record. Any other section is there only if it is used.
+_IN_EVERY_RECORD = ("drive", "current", "silence", "gain", "pathway", "wiring", "record")
 
 
 class ExperimentRecord(TypedDict):
@@ -47,7 +49,7 @@ def to_record(experiment: Experiment, fly: Connectome) -> tuple[ExperimentRecord
             entries.append(
                 {**entry.record(recorder), **({"of_profile": True} if entry.is_of_profile else {})}
             )
-        if any(entries) or section.is_always_recorded:
+        if any(entries) or section.name in _IN_EVERY_RECORD:
             sections[section.name] = entries if section.repeats else entries[0]
     top: ExperimentRecord = {
         "connectome": fly.name,

@@ -18,20 +18,31 @@ _ORGANS = ("eye", "nose")
 @dataclass(frozen=True)
 class BodyKeys(Section):
     name, repeats = "body", False
-    keys = (*OWN_KEYS, "tethered", "loop", "walk", "smoothing", "antennae", "decoder", *_ORGANS)
+    keys = (
+        *OWN_KEYS,
+        "tethered",
+        "loop",
+        "walk",
+        "smoothing",
+        "antennae",
+        "decoder",
+        *_ORGANS,
+        "organ_files",
+    )
 
     kind: str | OwnClass | None = None  # None without a body
     is_tethered: bool = False
     is_open_loop: bool = False
     walk: float = 0  # mm a second, without any command
-    smoothing: float = 0  # ms
+    smoothing: float | None = None  # ms, in place of each command's own
     antennae: float = 0  # mm between them
     decoder: tuple[Command, ...] = ()
     organs: Keys = field(default_factory=dict)  # the keys of each; False for one that is off
+    organ_files: Keys = field(default_factory=dict)  # a hash of the files that each has read
 
     @classmethod
     def parse(cls, entry: Entry, context: Context) -> "BodyKeys":
-        if not any(key in entry for key in cls.keys):
+        if not entry.is_given:
             return cls(entry.place)
         kind = entry.get("kind", BUILT_IN[0])
         if kind not in BUILT_IN:
@@ -51,10 +62,11 @@ class BodyKeys(Section):
             entry.flag("tethered"),
             entry.choice("loop", ("closed", "open")) == "open",
             entry.amount("walk", 10, 100),
-            entry.time("smoothing", "700ms"),
+            entry.time("smoothing") if "smoothing" in entry else None,
             entry.amount("antennae", 0.3, 1000),
             tuple(parse_decoder(entry)),
             {name: keys is not False and plain_keys(entry, name) for name, keys in given.items()},
+            plain_keys(entry, "organ_files"),
         )
 
     def record(self, recorder: Recorder) -> Keys:
@@ -65,10 +77,11 @@ class BodyKeys(Section):
             "tethered": self.is_tethered,
             "loop": "open" if self.is_open_loop else "closed",
             "walk": self.walk,
-            "smoothing": format_time(self.smoothing),
+            **({} if self.smoothing is None else {"smoothing": format_time(self.smoothing)}),
             "antennae": self.antennae,
             "decoder": [command.record(recorder) for command in self.decoder],
             **self.organs,
+            **({"organ_files": self.organ_files} if self.organ_files else {}),
         }
 
     @classmethod

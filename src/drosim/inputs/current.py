@@ -19,7 +19,6 @@ class Current(Levelled):
     name = "current"
     keys = ("neurons", "mv", *LEVEL_KEYS)
     level_key = "mv"
-    is_always_recorded = True
 
     @classmethod
     def parse(cls, entry: Entry, context: Context) -> "Current":

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from drosim.base.errors import InputError, Note
+from drosim.base.errors import InputError, StandingNote
 from drosim.base.ids import is_list
+from drosim.base.units import format_time
 from drosim.connectome.connectome import with_names
 from drosim.connectome.naming.vocabulary import checked_names
 from drosim.inputs.entry import Cells, Entry
@@ -18,7 +19,9 @@ from drosim.tables.encoding import decode
 
 USUAL_DECODER = Path(__file__).with_suffix(".toml")
 ACTIONS = ("turn", "speed", "stop", "reverse")
-_KEYS = ("does", "neurons", "gain", "source")
+_KEYS = ("does", "neurons", "gain", "smoothing", "source")
+# A turn that follows optic flow must be slow, or the loop through the eye oscillates.
+_USUAL_SMOOTHING = {"turn": "700ms", "speed": "100ms", "stop": "100ms", "reverse": "100ms"}
 
 
 @dataclass(frozen=True)
@@ -26,13 +29,19 @@ class Command:
     does: str
     cells: Cells
     gain: float
+    smoothing: float  # ms
 
     def record(self, recorder: Recorder) -> Keys:
-        return {"does": self.does, "gain": self.gain, **recorder.cells("neurons", self.cells)}
+        return {
+            "does": self.does,
+            "gain": self.gain,
+            "smoothing": format_time(self.smoothing),
+            **recorder.cells("neurons", self.cells),
+        }
 
 
 def parse_decoder(body: Entry) -> Iterator[Command]:
-    """The usual one does without the cells that a connectome lacks."""
+    """Yields a body's commands. The usual decoder warns of those whose cells are lacking."""
     given, fly, folder = body.get("decoder", USUAL_DECODER), body.fly, body.folder
     place, is_usual = f"{body.place}, decoder", "decoder" not in body
     if isinstance(given, str | os.PathLike):
@@ -49,19 +58,20 @@ def parse_decoder(body: Entry) -> Iterator[Command]:
         entry = Entry(keys, f"{place} {number}", _KEYS, fly, folder)
         if is_usual and not len(fly.selecting.first_match([keys["neurons"]])):
             body.remarks.append(
-                Note(f"{fly.name} has no {keys['neurons']}, so the decoder does without.")
+                f"{fly.name} has no {keys['neurons']}, so the decoder lacks that "
+                f"{keys['does']} command. Print it with `drosim decoder`, and name other cells."
             )
             continue
         entry.get("does")  # which has no default
-        command = Command(
-            entry.choice("does", ACTIONS), entry.cells("neurons"), entry.number("gain")
-        )
+        does = entry.choice("does", ACTIONS)
+        smoothing = entry.time("smoothing", _USUAL_SMOOTHING[does])
+        command = Command(does, entry.cells("neurons"), entry.number("gain"), smoothing)
         sides = fly.annotations["side"].take(command.cells.indices).to_pylist()
         if command.does == "turn" and not {"L", "R"} & set(sides):
             raise entry.fault(
                 "neurons", "have no side, and a turn follows the right less the left."
             )
-        body.remarks += entry.remarks
+        body.remarks += map(StandingNote, entry.remarks) if is_usual else entry.remarks
         yield command
 
 

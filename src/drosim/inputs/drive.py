@@ -1,7 +1,7 @@
 """[[drive]]: random kicks at a rate in Hz, or kicks at listed times."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, fields
 
 import numpy as np
 
@@ -20,20 +20,39 @@ from drosim.models.parameters import Parameters
 
 
 @dataclass(frozen=True)
+class Sensed:
+    """Where a drive's table came from, if a sense made it."""
+
+    origin: str  # in words, for people alone
+    sense: str  # the name of its section
+    credit: str  # a sentence for a report
+    of_body: bool = False  # an arena feeds it as the trial runs
+
+
+SENSED_KEYS = tuple(each.name for each in fields(Sensed))
+
+
+@dataclass(frozen=True)
 class Drive(Levelled):
     name = "drive"
-    keys = ("neurons", "rate", "times", "origin", "isolate", *LEVEL_KEYS)
+    keys = ("neurons", "rate", "times", *SENSED_KEYS, "isolate", *LEVEL_KEYS)
     level_key = "rate"
-    is_always_recorded = True
 
     times: tuple[float, ...] | None = None  # of listed kicks, in place of a level
-    origin: str | None = None  # the sense that its table came from, and what that was given
+    sensed: Sensed | None = None
     remarks: tuple[str, ...] = ()
     isolates: bool = False  # its cells get no synaptic input
 
     @classmethod
     def parse(cls, entry: Entry, context: Context) -> "Drive":
-        cells, origin = entry.cells("neurons"), str(entry.get("origin", "")) or None
+        cells, sensed = entry.cells("neurons"), None
+        if "origin" in entry:
+            sensed = Sensed(
+                origin=str(entry.get("origin")),
+                sense=str(entry.get("sense", "")),
+                credit=str(entry.get("credit", "")),
+                of_body=entry.flag("of_body"),
+            )
         parameters, times = context.parameters, None
         level: float | TimeTable = 0.0
         train = Train.parse(entry, parameters.dt, "rate" in entry)
@@ -57,7 +76,7 @@ class Drive(Levelled):
             *interval_of(entry, level),
             level,
             times,
-            origin,
+            sensed,
             (),
             entry.flag("isolate"),
             train=train,
@@ -68,7 +87,7 @@ class Drive(Levelled):
         return super().steady_level if self.times is None else None
 
     def record(self, recorder: Recorder) -> Keys:
-        optional = {"origin": self.origin, "isolate": self.isolates}
+        optional = {**(asdict(self.sensed) if self.sensed else {}), "isolate": self.isolates}
         origin = {key: value for key, value in optional.items() if value}
         if self.times is None:
             return {**origin, **super().record(recorder)}

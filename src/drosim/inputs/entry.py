@@ -31,6 +31,7 @@ class Entry(Fields):
         super().__init__(values, place, (*keys, *marks))
         self.fly = fly
         self.folder = folder
+        self.is_given = True  # False for a section that the experiment does not have
         self.remarks: list[str] = []  # on the names in its selectors
 
     def cells(self, key: str) -> Cells:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from drosim.base.arrays import Floats
-from drosim.base.errors import InputError
+from drosim.base.errors import InputError, Note
 from drosim.base.files import read_versioned
 from drosim.base.folders import LEARNING, RECORD, DamagedResultError, check_folder, check_if_stored
 from drosim.inputs.entry import Entry
@@ -38,10 +38,10 @@ def read_factors(entry: Entry) -> Floats | None:
         return None
     given, place = entry.get("factors"), f"{entry.place}: factors"
     with _opened(getattr(given, "learned", given), entry) as table:
-        parts = [
-            _rows(entry, *columns)
-            for columns in table.batches([table.require(c) for c in _COLUMNS])
-        ]
+        used = [table.require(names) for names in _COLUMNS]
+        if not hasattr(given, "learned") and "synapses" not in table.names:  # not drosim's own
+            table.tell_of_unused(used, lambda text: entry.remarks.append(Note(text)))
+        parts = [_rows(entry, *columns) for columns in table.batches(used)]
     if not parts:
         raise InputError(f"{place} has a header and no edges.")
     rows = np.concatenate(parts)

@@ -1,6 +1,7 @@
 """Typed reading of one section of an experiment, with messages that name the place."""
 
 import numbers
+import os
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -12,6 +13,23 @@ from drosim.base.units import parse_time
 
 Keys = Mapping[str, Any]  # as an experiment file has them, unchecked
 _REAL = (int, float, np.integer, np.floating)
+
+
+# Tables within a section, whose own keys are set and merged one by one.
+TABLES_WITHIN = ("signs", "eye", "nose", "options")
+
+
+def plain_values(value: Any) -> Any:
+    """Returns some keys' values as a TOML file would hold them."""
+    if isinstance(value, Mapping):
+        return {str(key): plain_values(each) for key, each in value.items() if each is not None}
+    if isinstance(value, str | bool | int | float):
+        return value
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, list | tuple | set):
+        return list(map(plain_values, value))
+    return np.asarray(value).tolist()
 
 
 class Fields:

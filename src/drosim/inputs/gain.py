@@ -14,7 +14,6 @@ class Gain(Section):
     name = "gain"
     keys = ("neurons", "factor")
     level_key = "factor"
-    is_always_recorded = True
 
     cells: Cells
     factor: float

@@ -13,11 +13,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from drosim.base.errors import InputError
+from drosim.base.errors import InputError, warn
+from drosim.base.files import sha256_of
 from drosim.inputs.entry import Entry
 from drosim.inputs.fields import Keys
 
-OWN_KEYS = ("kind", "options", "source_sha256")
+OWN_KEYS = ("kind", "options", "source_sha256", "file_sha256")
 
 
 @dataclass(frozen=True)
@@ -27,26 +28,61 @@ class OwnClass:
     name: str  # module:Class, or file.py:Class
     options: Keys
     source_sha256: str  # so that an analysis is not resumed with other code
+    file_sha256: str = ""  # of a class in a file, which can be checked without running it
     given: type | None = None
+    is_stored: bool = False  # a record names it, and not the user
 
     @classmethod
     def parse(cls, entry: Entry, built_in: str) -> "OwnClass":
         kind, options = entry.get("kind"), plain_keys(entry, "options")
         if isinstance(kind, type):
-            return cls(f"{kind.__module__}:{kind.__qualname__}", options, _digest_of(kind), kind)
+            return cls(
+                f"{kind.__module__}:{kind.__qualname__}", options, _digest_of(kind), given=kind
+            )
         where, _, name = kind.rpartition(":") if isinstance(kind, str) else ("", "", "")
         if not where:
             raise entry.fault(
                 "kind", f'is not {built_in}a class, or one\'s place like "mine.py:Mine".'
             )
         where = str((entry.folder / where).resolve()) if where.endswith(".py") else where
-        own = cls(f"{where}:{name}", options, str(entry.get("source_sha256", "")))
-        return own if "source_sha256" in entry else cls(own.name, options, _digest_of(own.loaded()))
+        if "source_sha256" in entry:
+            hashes = {key: entry.get(key, "") for key in ("source_sha256", "file_sha256")}
+            return cls.stored({"kind": f"{where}:{name}", "options": options, **hashes})
+        own = cls(f"{where}:{name}", options, "")
+        return cls(own.name, options, _digest_of(own._found()), own._file_digest())
+
+    @classmethod
+    def stored(cls, record: Keys) -> "OwnClass":
+        hashes = str(record["source_sha256"]), str(record.get("file_sha256", ""))
+        return cls(record["kind"], record["options"], *hashes, is_stored=True)
 
     def record(self) -> Keys:
-        return {"kind": self.name, "options": self.options, "source_sha256": self.source_sha256}
+        keys = {"kind": self.name, "options": self.options, "source_sha256": self.source_sha256}
+        return {**keys, "file_sha256": self.file_sha256} if self.file_sha256 else keys
 
     def loaded(self) -> type:
+        """Returns the class, if its code is still that of the record."""
+        if self.file_sha256 and self._file_digest() not in ("", self.file_sha256):
+            raise self._changed()
+        if not self.is_stored:
+            return self._found()
+        warn(f"The stored experiment names the code {self.name}, which is now run.")
+        if _digest_of(found := self._found()) != self.source_sha256:
+            raise self._changed()
+        return found
+
+    def _changed(self) -> InputError:
+        return InputError(
+            f"{self.name} has been edited since the experiment was read or stored, so it would "
+            "not do the same.\nRestore it, or run the experiment again from its own file."
+        )
+
+    def _file_digest(self) -> str:
+        """Returns "" for a class of a module, and for a file that is not there."""
+        path = Path(self.name.rpartition(":")[0])
+        return sha256_of(path) if path.suffix == ".py" and path.is_file() else ""
+
+    def _found(self) -> type:
         where, _, name = self.name.rpartition(":")
         try:
             found = self.given or _names_in(where)[name]

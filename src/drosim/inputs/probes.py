@@ -15,7 +15,6 @@ class Probes(Section):
     name = "record"
     keys = ("voltage", "state", "learning")
     repeats = False
-    is_always_recorded = True
 
     traced: Cells | None = None
     keeps_state: bool = False

@@ -26,7 +26,6 @@ class Rewiring(Section):
     name = "wiring"
     keys = ("min_synapses", "signs", *_SEEDS, "type_majority", "known_transmitters", "transmitters")
     repeats = False
-    is_always_recorded = True
 
     min_synapses: int
     signs: Mapping[str, int]
@@ -93,7 +92,7 @@ class Rewiring(Section):
                 yield f"{key} = {value}"
 
     def add_to(self, draft: Draft) -> None:
-        draft.min_synapses, draft.shuffle = max(1, self.min_synapses), self.shuffle
+        draft.shuffle = self.shuffle
         draft.resample, signs = self.resample, {**SIGNS, **self.signs}
         if self.signs:
             draft.sign = override_signs(

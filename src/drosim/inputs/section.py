@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from drosim.base.arrays import Arrays, Ints
 from drosim.base.files import SharedList
-from drosim.base.memo import Memo, PerOwner, content_of
+from drosim.base.memo import Cached, Memo, content_of
 from drosim.base.units import format_time
 from drosim.base.words import counted, spoken_time
 from drosim.connectome.connectome import Connectome
@@ -22,7 +22,7 @@ from drosim.models.parameters import Parameters
 
 # A profile names the same cells in every run, and writing their IDs takes longer than a short one.
 _MANY = 100
-_LISTED = PerOwner(lambda: Memo[SharedList](2**20, len))
+_LISTED = Cached(lambda: Memo[SharedList](2**20, len))
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Recorder:
 
         if len(indices) < _MANY:
             return list(map(str, self._ids[indices].tolist()))
-        return _LISTED[self._fly].get(content_of(indices), texts)
+        return self._fly.cache[_LISTED].get(content_of(indices), texts)
 
     def channels(self, neurons: Ints, column: Ints, width: int) -> list[list[str]]:
         """The IDs that follow each column of a table."""
@@ -61,7 +61,7 @@ class Recorder:
             ids = list(map(str, self._ids[neurons[order]].tolist()))
             return SharedList(ids[first:stop] for first, stop in itertools.pairwise(cuts))
 
-        return _LISTED[self._fly].get((content_of(neurons, column), width), texts)
+        return self._fly.cache[_LISTED].get((content_of(neurons, column), width), texts)
 
     def cells(self, key: str, cells: Cells) -> Keys:
         label = {f"{key}_selector": cells.selector} if cells.selector else {}
@@ -81,9 +81,6 @@ class Section(ABC):
     keys: ClassVar[tuple[str, ...]]
     repeats: ClassVar[bool] = True  # [[name]], as opposed to [name]
     level_key: ClassVar[str | None] = None  # the key that the short form {neurons: level} gives
-    # Those of format 1 are recorded even when they are empty. No later one may be, or the
-    # fingerprints of stored analyses would change.
-    is_always_recorded: ClassVar[bool] = False
 
     place: str
     is_of_profile: bool = field(default=False, kw_only=True)
@@ -98,7 +95,7 @@ class Section(ABC):
 
     @abstractmethod
     def record(self, recorder: Recorder) -> Keys:
-        """Keys that `parse` turns into the same entry. A key added later is left out if unused."""
+        """Returns keys that `parse` turns into the same entry."""
 
     @classmethod
     def describe(cls, recorded: Keys) -> Iterator[str]:

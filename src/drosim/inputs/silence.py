@@ -15,7 +15,6 @@ METHODS = ("output", "hold")
 class Silencing(Timed):
     name = "silence"
     keys = ("neurons", "method", "start", "stop")
-    is_always_recorded = True
 
     holds: bool = False
 

@@ -21,6 +21,7 @@ class TimeTable:
     every: float
     column: Ints  # for each of the input's cells
     first_ms: float = 0.0  # the time that the table gave its first row, which `start` includes
+    owner: object = None  # a cache finds the values again for as long as this is held
 
 
 def first_outside(

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from drosim.base.arrays import NOBODY, Ints, marking
-from drosim.base.errors import Note
+from drosim.base.errors import Note, StandingNote
 from drosim.connectome.connectome import SYNTHETIC_NOTE, Connectome
+from drosim.connectome.describing import w_syn_note
 from drosim.connectome.sides import sides_note
 from drosim.connectome.signs import mixed_types_note
 from drosim.experiment.experiment import Experiment
@@ -25,7 +26,6 @@ from drosim.models.parameters import Parameters
 from drosim.models.wiring import Wiring
 
 NOTHING_DRIVEN = "The model has no spontaneous activity, and nothing is driven. Add a drive."
-W_SYN_CAVEAT = f"The default w_syn of {Parameters.w_syn} mV was fitted to FlyWire by Shiu et al."
 NOISE_AND_DELAY = (
     "Noise is drawn anew once in each delay, so delay and dt change how often noisy cells fire by "
     "themselves. A difference here may be that, and not the synapses' timing."
@@ -33,8 +33,10 @@ NOISE_AND_DELAY = (
 NO_REFRACTORY = "a driven cell has no refractory period"
 
 
-def caveats(fly: Connectome, experiment: Experiment, network: Network) -> Iterator[str]:
-    """Warnings, and among them notes."""
+def caveats(
+    fly: Connectome, experiment: Experiment, network: Network, may_be_idle: bool = False
+) -> Iterator[str]:
+    """Yields warnings and notes. A control, or the background of an activation, `may_be_idle`."""
     wiring, cells = network.wiring, network.physiology
     has_background = bool(cells and (cells.is_noisy or cells.stirs_by_itself))
     yield from _on_connectome(fly, experiment)
@@ -44,7 +46,7 @@ def caveats(fly: Connectome, experiment: Experiment, network: Network) -> Iterat
     yield from rewiring.caveats()
     if experiment.has_body and not experiment.only(BodyKeys).decoder:
         yield "The decoder has no cells, so nothing steers the body. Give [body] a decoder."
-    if not (drives or currents or has_background):
+    if not (drives or currents or has_background or may_be_idle):
         yield NOTHING_DRIVEN
     most_driven = max((len(drive.cells.indices) for drive in drives), default=0)
     if most_driven > fly.n_neurons / 2 and experiment.parameters.refractory:
@@ -78,7 +80,7 @@ def caveats(fly: Connectome, experiment: Experiment, network: Network) -> Iterat
 
 def uses_of(experiment: Experiment) -> list[Use]:
     return [
-        Use(drive.cells.indices, drive.origin)
+        Use(drive.cells.indices, drive.sensed.sense if drive.sensed else None)
         for drive in experiment.each(Drive)
         if drive.steady_level != 0
     ]
@@ -88,14 +90,10 @@ def _on_connectome(fly: Connectome, experiment: Experiment) -> Iterator[str]:
     if fly.synthetic:
         yield f"{fly.name} {SYNTHETIC_NOTE}"
     # What every run on a release has to assume is no mistake of this one.
-    yield from map(Note if fly.origin.dataset == "larva" else str, fly.origin.assumptions)
+    yield from map(StandingNote if fly.origin.dataset == "larva" else str, fly.origin.assumptions)
     yield from sides_note(fly)
-    is_default = experiment.parameters.w_syn == Parameters.w_syn and not fly.synthetic
-    if is_default and not experiment.profile and (advice := _w_syn_advice(fly)):
-        yield Note(
-            f"{W_SYN_CAVEAT}, not to the wiring stored as {fly.name}. {advice} Set w_syn under "
-            "[model]; `drosim calibrate` finds one."
-        )
+    if experiment.parameters.w_syn == Parameters.w_syn and not experiment.profile:
+        yield from w_syn_note(fly)
     if experiment.profile in PROFILES and experiment.parameters.w_syn != Parameters.w_syn:
         yield (
             f"The profile {experiment.profile} was fitted at w_syn = {Parameters.w_syn} mV, and "
@@ -116,12 +114,6 @@ def _on_output(drive: Drive, experiment: Experiment, wiring: Wiring) -> Iterator
             "(no edges, or a transmitter without a sign), so driving them affects nothing else."
         )
         yield remark if mute == len(neurons) else Note(remark)
-
-
-def _w_syn_advice(fly: Connectome) -> str | None:
-    from drosim.connectome.datasets.known import traits_of  # late: it imports every reader
-
-    return traits_of(fly.origin.dataset).w_syn_advice
 
 
 def _count_without_output(neurons: Ints, wiring: Wiring) -> int:

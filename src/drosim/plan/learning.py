@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from drosim.base import limits
 from drosim.base.arrays import Arrays, Floats, Ints, Longs, find_sorted, marking
 from drosim.base.errors import InputError
-from drosim.base.memo import Memo, PerOwner, content_of
+from drosim.base.memo import Cached, Memo, content_of
 from drosim.inputs.draft import Draft, LearningRule
 from drosim.models.constants import rounded_exp
 from drosim.models.physiology.tables import EDGE, SENDER, TARGET, TEACHER
@@ -25,7 +25,7 @@ class _Layout(NamedTuple):
     remarks: list[str]
 
 
-_LAYOUTS = PerOwner(lambda: Memo[_Layout](2))
+_LAYOUTS = Cached(lambda: Memo[_Layout](2))
 
 
 def learning_tables(draft: Draft, wiring: Wiring) -> tuple[Arrays, Floats, Ints]:
@@ -33,7 +33,7 @@ def learning_tables(draft: Draft, wiring: Wiring) -> tuple[Arrays, Floats, Ints]
     rules = draft.learning_rules
     ends = [(r.place, content_of(r.senders, r.targets, r.teachers, r.first_factors)) for r in rules]
     key = (graph_key(draft), draft.min_synapses, *ends) if rules else ()
-    layout = _LAYOUTS[draft.fly].get(key, lambda: _laid_out(draft, wiring))
+    layout = draft.fly.cache[_LAYOUTS].get(key, lambda: _laid_out(draft, wiring))
     draft.remarks += layout.remarks
     senders, targets, edges = (
         layout.tables[name].copy() for name in ("senders", "targets", "edges")

@@ -8,7 +8,7 @@ import numpy as np
 from drosim.base import limits
 from drosim.base.arrays import NOBODY, Ints, marking
 from drosim.base.errors import InputError, Note
-from drosim.base.memo import Memo, PerOwner, content_of
+from drosim.base.memo import Cached, Memo, content_of
 from drosim.inputs.draft import Draft, KickList, Source
 from drosim.models.constants import ConstantsRecord
 from drosim.models.parameters import Parameters
@@ -21,8 +21,8 @@ from drosim.plan.learning import eligibility_decay, learning_tables
 _FROM_EXP = ("a", "b", "c", "k_h", "k_z", "sigma")
 
 
-_MADE = PerOwner(lambda: Memo[tuple[Physiology, list[str], list[CellValues]]](4))
-_KINDS = PerOwner(lambda: Memo[tuple[list[CellValues], Ints]](4))
+_MADE = Cached(lambda: Memo[tuple[Physiology, list[str], list[CellValues]]](4))
+_KINDS = Cached(lambda: Memo[tuple[list[CellValues], Ints]](4))
 
 
 def make_physiology(draft: Draft, wiring: Wiring, stored: ConstantsRecord | None) -> Physiology:
@@ -36,11 +36,13 @@ def make_physiology(draft: Draft, wiring: Wiring, stored: ConstantsRecord | None
 
     def make() -> tuple[Physiology, list[str], list[CellValues]]:
         alone = draft.with_own_drives()
-        values, kind = _KINDS[draft.fly].get((draft.parameters, own), lambda: _kinds_of_cell(draft))
+        values, kind = draft.fly.cache[_KINDS].get(
+            (draft.parameters, own), lambda: _kinds_of_cell(draft)
+        )
         return _physiology(alone, wiring, stored, values, kind), alone.remarks, values
 
     key = wiring.identity, draft.parameters, own, repr(stored), *others
-    physiology, remarks, values = _MADE[draft.fly].get(key, make)
+    physiology, remarks, values = draft.fly.cache[_MADE].get(key, make)
     _check_roles(draft, physiology.tables["graded"])
     draft.remarks += [*remarks, *_remarks(draft, values, physiology.tables["kind"])]
     return physiology

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from drosim.base import limits
 from drosim.base.arrays import Floats, Ints, Mask
 from drosim.base.errors import InputError
-from drosim.base.memo import Memo, PerOwner, content_of
+from drosim.base.memo import Cached, Memo, content_of
 from drosim.base.units import to_steps
 from drosim.connectome.connectome import Connectome
 from drosim.experiment.experiment import Experiment
@@ -20,6 +20,7 @@ from drosim.inputs.draft import Draft, Silence
 from drosim.inputs.drive import Drive
 from drosim.inputs.probes import Probes
 from drosim.inputs.registry import SECTIONS
+from drosim.inputs.rewiring import Rewiring
 from drosim.kernels.native import ieee_floats
 from drosim.models.constants import Constants, ConstantsRecord
 from drosim.models.model import Network
@@ -31,7 +32,7 @@ from drosim.plan.relabelling import relabel
 from drosim.plan.schedule import Schedule
 from drosim.plan.wiring import prepared_wiring
 
-_WEIGHTS = PerOwner(lambda: Memo[Floats](4))
+_WEIGHTS = Cached(lambda: Memo[Floats](4))
 
 
 class _Family:
@@ -92,6 +93,7 @@ class Plan:
 
 def draft_of(fly: Connectome, experiment: Experiment) -> Draft:
     draft = Draft(fly, experiment.parameters, experiment.duration, experiment.place)
+    draft.min_synapses = max(1, experiment.only(Rewiring).min_synapses)  # which totals need
     for section in SECTIONS:
         for entry in experiment.each(section):
             entry.add_to(draft)
@@ -159,7 +161,7 @@ def _check_learning_record(
 def _synaptic_weights(draft: Draft) -> Floats:
     gains = [(content_of(neurons), factor) for neurons, factor in draft.gains]
     key = draft.parameters.w_syn, content_of(*draft.isolated), *gains
-    return _WEIGHTS[draft.fly].get(key, lambda: _with_gains(draft))
+    return draft.fly.cache[_WEIGHTS].get(key, lambda: _with_gains(draft))
 
 
 def _with_gains(draft: Draft) -> Floats:

@@ -12,7 +12,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from drosim.base.arrays import Ints, runs_of
-from drosim.base.memo import Memo, PerOwner, content_of
+from drosim.base.memo import Cached, Memo, content_of
 from drosim.connectome.annotations import coded
 from drosim.connectome.graph import Graph
 from drosim.inputs.cells import by_neuron
@@ -20,8 +20,8 @@ from drosim.inputs.draft import Draft
 from drosim.plan.gaps import spikelet_receivers
 
 _STREAM = 3  # beside those of connectome/variants.py
-_LABELS = PerOwner(lambda: Memo[Ints](1))
-_MOVED = PerOwner(lambda: Memo[Ints](2**24, lambda neurons: 1000 + neurons.nbytes))
+_LABELS = Cached(lambda: Memo[Ints](1))
+_MOVED = Cached(lambda: Memo[Ints](2**24, lambda neurons: 1000 + neurons.nbytes))
 
 
 def relabel(draft: Draft, seed: int) -> None:
@@ -29,7 +29,9 @@ def relabel(draft: Draft, seed: int) -> None:
     dealing = content_of(new)
 
     def moved(neurons: Ints) -> Ints:
-        return _MOVED[draft.fly].get((dealing, content_of(neurons)), lambda: np.sort(new[neurons]))
+        return draft.fly.cache[_MOVED].get(
+            (dealing, content_of(neurons)), lambda: np.sort(new[neurons])
+        )
 
     sign, draft.sign = draft.sign, np.empty_like(draft.sign)
     draft.sign[new] = sign
@@ -72,7 +74,9 @@ def _new_labels(draft: Draft, seed: int) -> Ints:
     role = (by_neuron(size, "graded", 0.0, own) > 0).astype(np.int8)
     for gap in draft.couplings:
         role[spikelet_receivers(gap)] |= 2
-    return _LABELS[draft.fly].get((seed, content_of(role)), lambda: _dealt(annotations, role, seed))
+    return draft.fly.cache[_LABELS].get(
+        (seed, content_of(role)), lambda: _dealt(annotations, role, seed)
+    )
 
 
 def _dealt(annotations: pa.Table, role: NDArray[np.int8], seed: int) -> Ints:

@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from drosim.base.memo import Memo, PerOwner, content_of
+from drosim.base.memo import Cached, Memo, content_of
 from drosim.connectome.graph import Graph
 from drosim.connectome.shuffle import shuffled
 from drosim.connectome.variants import resampled
@@ -14,9 +14,9 @@ from drosim.plan.relabelling import relabelled
 from drosim.plan.scaling import Scaler
 
 _KEPT_EDGES = 2**23  # of changed wirings, each of which takes as much memory as the store's own
-_GRAPHS = PerOwner(lambda: Memo[Graph](1))
-_SCALERS = PerOwner(lambda: Memo[Scaler](1))
-_WIRINGS = PerOwner(lambda: Memo[Wiring](_KEPT_EDGES, lambda wiring: 1 + len(wiring.targets)))
+_GRAPHS = Cached(lambda: Memo[Graph](1))
+_SCALERS = Cached(lambda: Memo[Scaler](1))
+_WIRINGS = Cached(lambda: Memo[Wiring](_KEPT_EDGES, lambda wiring: 1 + len(wiring.targets)))
 
 
 def prepared_wiring(draft: Draft) -> Wiring:
@@ -33,13 +33,15 @@ def prepared_wiring(draft: Draft) -> Wiring:
             if draft.resample is None:
                 return wiring(graph.synapses, draft.sign, 1.0, draft.fly.n_synapses, False)
             return wiring(graph.synapses, draft.sign, 1.0, int(graph.synapses.sum(dtype=np.int64)))
-        scaler = _SCALERS[draft.fly].get(
+        scaler = draft.fly.cache[_SCALERS].get(
             (drawn, ends, least), lambda: Scaler(graph, least, draft.scalings)
         )
         weights, unit, total = scaler.weights(factors, draft.place)
         return wiring(weights, draft.sign, unit, total, True, graph.synapses)
 
-    return _WIRINGS[draft.fly].get((drawn, content_of(draft.sign), ends, factors, least), wire)
+    return draft.fly.cache[_WIRINGS].get(
+        (drawn, content_of(draft.sign), ends, factors, least), wire
+    )
 
 
 def graph_key(draft: Draft) -> tuple[object, ...]:
@@ -57,4 +59,4 @@ def _graph_of(draft: Draft) -> Graph:
             graph = resampled(graph, draft.resample)
         return graph if draft.shuffle is None else shuffled(graph, draft.sign, draft.shuffle)
 
-    return _GRAPHS[draft.fly].get(graph_key(draft), draw)
+    return draft.fly.cache[_GRAPHS].get(graph_key(draft), draw)

@@ -1,7 +1,8 @@
 """`analysis.plot`, and the drawings that several kinds of analysis share."""
 
-from collections.abc import Sequence
-from typing import Any, ClassVar
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 import pyarrow as pa
@@ -16,8 +17,6 @@ from drosim.results.analysis_data import SIGNIFICANT, AnalysisData
 
 _CURVES, _COLUMNS = 10, 100
 _NAMED = ("candidate", "readout")  # labels whose values speak for themselves
-# Every analysis was released with these, and answered with an InputError where it had no such plot.
-_ALWAYS_THERE = ("effects", "interactions", "curves", "heatmap", "robustness")
 
 
 class AnalysisPlots:
@@ -32,22 +31,30 @@ class AnalysisPlots:
         return f"<Plots: {', '.join(f'{name}()' for name in self.names)}>"
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
-        return getattr(self, (*self.names, _ALWAYS_THERE[0])[0])(*arguments, **options)
+        if not self.names:
+            raise InputError("This analysis has no plot. See its table.")
+        return getattr(self, self.names[0])(*arguments, **options)
 
-    def __getattr__(self, name: str) -> Any:
-        if name not in _ALWAYS_THERE:
-            raise AttributeError(f"There is no plot {name}. There are: {', '.join(self.names)}.")
-
-        def refuse(*_: Any, **__: Any) -> None:
-            raise InputError(
-                f"This analysis has no {name}. Plot its {' or '.join(self.names or ['table'])}."
-            )
-
-        return refuse
+    def __getattr__(self, name: str) -> NoReturn:
+        raise NoSuchPlotError(
+            f"This analysis has no {name}. Plot its {' or '.join(self.names or ['table'])}."
+        )
 
 
-def marked(data: AnalysisData, ax: Any) -> Any:
-    return figures.mark_origin(ax, data.synthetic, data.stormed)
+class NoSuchPlotError(InputError, AttributeError):
+    """An AttributeError too, so that `hasattr` and a notebook's completion work."""
+
+
+def marked(data: AnalysisData, ax: Any, rows: Iterable[Row] | None = None) -> Any:
+    """Marks a plot as synthetic or stormed. With `rows`, only their storms count."""
+    stormed = data.stormed if rows is None else any(row["stormed"] for row in rows)
+    return figures.mark_origin(ax, data.synthetic, stormed)
+
+
+def with_an_effect(table: pa.Table) -> pa.Table:
+    """Returns the rows that can be ranked: not those that are silent on both sides."""
+    before, after = (table[name].fill_null(0).to_numpy() for name in ("control_rate", "rate"))
+    return table.filter(table["tested"].to_numpy() & ((before != 0) | (after != 0)))
 
 
 def row_name(data: AnalysisData, row: Row, labels: Sequence[str]) -> str:
@@ -67,7 +74,7 @@ def label_with_title(
 
 def of_readout(data: AnalysisData, table: pa.Table, readout: str | None) -> tuple[pa.Table, str]:
     """Its rows and its name; by default the first's."""
-    asked = [entry["name"] for entry in data.record.get("readouts", ())]
+    asked = [entry["name"] for entry in data.record["readouts"]]
     asked = asked or data.table["readout"].to_pylist()
     if (readout := readout or asked[0]) not in asked:
         raise InputError(
@@ -107,7 +114,7 @@ def draw_ranked(
             name, colour = "stormed", figures.STORM
         elif q is not None and q < SIGNIFICANT:
             name, colour = f"q < {SIGNIFICANT}", figures.RESPONSE
-        entries[name] = ax.plot(value, place, "o", color=colour)[0]
+        entries[name] = ax.plot(np.nan if value is None else value, place, "o", color=colour)[0]
         if low is not None:
             ax.hlines(place, low, high, color=colour)
     ax.axvline(0, color=figures.FAINT, zorder=0)
@@ -115,11 +122,11 @@ def draw_ranked(
     ax.set_xlabel(axis_label(data, what, readout), wrap=True)
     ax.locator_params("x", nbins=int(ax.figure.get_figwidth()))
     add_legend(ax, [(handle, name) for name, handle in entries.items()])
-    return marked(data, ax)
+    return marked(data, ax, rows)
 
 
 def draw_effects(data: AnalysisData, readout: str | None, top: int, ax: Any) -> Any:
-    tested = data.table.filter(data.table["tested"])
+    tested = with_an_effect(data.table)
     columns = "effect", "ci_low", "ci_high", "q"
     return draw_ranked(data, tested, columns, "Change in", readout, top, ax)
 
@@ -143,7 +150,7 @@ def draw_conditions(
         return [(0, v, "") if isinstance(v, int | float) else (-1, 0, str(v)) for v in key]
 
     keys, is_change = sorted(names, key=order), value == "effect"
-    values = np.array([[of_row.get(key, 0) for key in keys] for of_row in cells.values()])
+    values = np.array([[of_row.get(key, 0) for key in keys] for of_row in cells.values()], float)
     label = axis_label(data, "Change in" * is_change, None)
     ax = draw_heatmap(
         ax, values, list(cells), [names[k] for k in keys], row_count(top), is_change, label
@@ -184,7 +191,8 @@ def draw_curves(
     place = {value: value if is_numeric else index for index, value in enumerate(values)}
     ax, entries = axes_or_new(ax), {}
     for name, rows in curves.items():
-        points = sorted([place[r[x]], r[y], r["ci_low"], r["ci_high"], r["stormed"]] for r in rows)
+        rows.sort(key=lambda row: place[row[x]])
+        points = [[place[r[x]], r[y], r["ci_low"], r["ci_high"], r["stormed"]] for r in rows]
         along, mean, low, high, stormed = np.array(points, float).T
         style = {"marker": "o", "ms": 4, "ls": "-" if is_numeric else ""}
         entries[name] = ax.errorbar(along, mean, [mean - low, high - mean], **style)[0]
@@ -197,4 +205,4 @@ def draw_curves(
         ax.set_xticks(range(len(values)), [as_text(value) for value in values])
     ax.set(xlabel=as_text(x), ylabel=axis_label(data, "Change in" * (y == "effect"), readout))
     add_legend(ax, [(handle, name) for name, handle in entries.items() if name])
-    return marked(data, ax)
+    return marked(data, ax, itertools.chain(*curves.values()))

@@ -9,7 +9,7 @@ from drosim.base.errors import InputError
 from drosim.bodies.arenas import place_of
 from drosim.inputs.fields import Keys
 from drosim.plots import figures
-from drosim.results.run_data import RunData
+from drosim.results.run_data import RunData, decoder_cells
 
 _TRIALS, _BINS = 30, 100
 _THINGS = {"post": ("o", "black"), "target": ("o", figures.STORM), "odour": ("*", figures.LINES[2])}
@@ -58,7 +58,7 @@ def draw_heading(run: RunData, ax: Any) -> Any:
 
 def draw_decoder(run: RunData, ax: Any, trial: int | None = None) -> Any:
     """The mean over trials, or one."""
-    if not (len(run.trajectory) and run.decoder_cells):
+    if not (len(run.trajectory) and decoder_cells(run)):
         raise InputError("This body's decoder has no cells.")
     edges = np.unique(
         np.linspace(0, run.steps, 1 + min(_BINS, round(run.steps * run.dt / 20) or 1)).astype(
@@ -69,8 +69,8 @@ def draw_decoder(run: RunData, ax: Any, trial: int | None = None) -> Any:
     rows = np.arange(len(hz) + 1) - 0.5
     cells = ax.pcolormesh(edges * run.dt / 1000, rows, hz, cmap="Blues", vmin=0, vmax=hz.max() or 1)
     ax.figure.colorbar(cells, ax=ax, label="Hz")
-    is_cut = [run.silenced[members].all() for members in run.decoder_cells.values()]
-    names = zip(run.decoder_cells, is_cut, strict=True)
+    is_cut = [run.protocol.silenced[members].all() for members in decoder_cells(run).values()]
+    names = zip(decoder_cells(run), is_cut, strict=True)
     figures.label_rows(
         ax, [figures.as_text(name + ", silenced" * bool(cut)) for name, cut in names]
     )
@@ -81,13 +81,13 @@ def draw_decoder(run: RunData, ax: Any, trial: int | None = None) -> Any:
 def _decoder_rates(run: RunData, edges: Longs, trial: int | None) -> Doubles:
     """By group and bin."""
     groups, trials = (
-        run.decoder_cells.values(),
+        decoder_cells(run).values(),
         range(len(run.trials)) if trial is None else [trial],
     )
     cells = np.unique(np.concatenate(list(groups)))
     slot = np.full(len(run.ids), len(cells))
     slot[cells] = np.arange(len(cells))
-    counts = run.binned_counts(trials, edges, slot, len(cells) + 1) / len(trials)
+    counts = run.activity.binned_counts(trials, edges, slot, len(cells) + 1) / len(trials)
     rates: Doubles = np.array([counts[:, slot[own]].mean(axis=1) for own in groups]) / (
         np.diff(edges) * run.dt / 1000
     )

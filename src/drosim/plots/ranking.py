@@ -24,23 +24,25 @@ class Ranking:
         self._shown = run.shown
         self._name: Callable[[int], str]
         if by is None or by == "type":
-            whole, self._name = run.groups.group, run.groups.name
-            is_named = run.groups.is_typed[whole]
+            whole, self._name = run.responses.groups.group, run.responses.groups.name
+            is_named = run.responses.groups.is_typed[whole]
         else:
             grouping = Grouping(run.neurons, by)
             whole, is_named = grouping.group, grouping.is_complete
             self._name = lambda group: grouping.names(np.array([group]))[0]
-        roles = STIMULATED * run.stimulated + SILENCED * run.silenced
+        roles = STIMULATED * run.protocol.stimulated + SILENCED * run.protocol.silenced
         self._keys, group, self.sizes = np.unique(
             (4 * whole + roles)[chosen], return_inverse=True, return_counts=True
         )
         self.roles = self._keys % 4
-        self.is_graded = np.bincount(group, run.graded[chosen]) > 0
+        self.is_graded = np.bincount(group, run.protocol.graded[chosen]) > 0
         self._group = np.full(len(run.ids), len(self.sizes))
         self._group[chosen] = group
-        hz = response = run.mean_rates(stretch)
-        if run.baseline:
-            response = run.mean_rates(run.baseline.during) - run.mean_rates(run.baseline.before)
+        hz = response = run.activity.mean_rates(stretch)
+        if run.responses.baseline:
+            response = run.activity.mean_rates(
+                run.responses.baseline.during
+            ) - run.activity.mean_rates(run.responses.baseline.before)
         fired, named, strength = (np.bincount(group, v[chosen]) for v in (hz, is_named, response))
         order = np.lexsort((-np.abs(strength) / self.sizes, named == 0))
         self.order: Longs = order[fired[order] > 0]

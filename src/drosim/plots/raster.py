@@ -65,13 +65,19 @@ class Raster:
 
     def draw(self, ax: Any) -> None:
         run, neuron, bands, entries = self._run, self._neuron, max(1, len(self._labels)), {}
-        role = np.where(run.silenced, SILENCED, STIMULATED * run.stimulated)[neuron]
+        role = np.where(run.protocol.silenced, SILENCED, STIMULATED * run.protocol.stimulated)[
+            neuron
+        ]
         points = 72 * ax.figure.get_figheight() * ax.get_position().height / bands
         sizes = np.clip(points * self._pitch[neuron], 1.2, 8).round(1)
         for code, name, colour in (
             (STIMULATED, "stimulated", figures.DRIVEN),
             (0, "responding", figures.RESPONSE),
-            (SILENCED, "silenced" if run.holds else "silenced (output cut)", figures.SILENCED),
+            (
+                SILENCED,
+                "silenced" if run.protocol.holds else "silenced (output cut)",
+                figures.SILENCED,
+            ),
         ):
             for size in np.unique(sizes[role == code]):
                 drawn = (role == code) & (sizes == size)

@@ -119,7 +119,7 @@ class RunPlots:
 
     def types(self, *, top: int = 15, ax: Any = None) -> Any:
         """The unstimulated types that respond most. With a baseline, each bar begins at it."""
-        rows = [row for row in self._run.responses if not row["stimulated"]][: row_count(top)]
+        rows = [row for row in self._run.responses.rows if not row["stimulated"]][: row_count(top)]
         colours = [figures.SILENCED if row["role"] else figures.RESPONSE for row in rows]
         spread = [row["rate_sd"] or 0 for row in rows]
         hz, before = (np.array([row[key] or 0 for row in rows]) for key in ("rate", "baseline"))
@@ -128,7 +128,7 @@ class RunPlots:
         if len(self._run.trials) > 1:
             bars = ax.errorbar(hz, places, xerr=spread, fmt="none", color="black", lw=1)
             entries.append((bars, f"± SD, {len(self._run.trials):,} trials"))
-        if self._run.baseline:
+        if self._run.responses.baseline:
             entries.append((ax.plot(before, places, "o", color="black", ms=4)[0], "baseline"))
         add_legend(ax, entries)
         names = [
@@ -143,7 +143,11 @@ class RunPlots:
 
     def voltage(self, *, trial: int = 0, ax: Any = None) -> Any:
         """The first six recorded neurons."""
-        ids, trial, ax = self._run.require_traced_ids(), self._trial(trial), axes_or_new(ax)
+        ids, trial, ax = (
+            self._run.protocol.require_traced_ids(),
+            self._trial(trial),
+            axes_or_new(ax),
+        )
         step, traces = self._kept(("voltage", trial), lambda: self._traces(trial, len(ids)))
         lines = ax.plot(step * self._run.dt, traces, lw=1, rasterized=True)
         cells = find_sorted(self._run.ids, np.array(ids[:_LINES], np.int64))[0]
@@ -158,7 +162,7 @@ class RunPlots:
             raise InputError(
                 f"{self._run.record['connectome']['name']} has no soma positions to plot."
             )
-        rates = self._run.mean_rates(self._stretch(start, stop))
+        rates = self._run.activity.mean_rates(self._stretch(start, stop))
         ax = axes_or_new(ax)
         show_rates(draw_somata(ax, positions, rates.max()), positions, rates)
         return self._marked(ax)
@@ -173,7 +177,10 @@ class RunPlots:
     def _mark_events(self, ax: Any) -> list[tuple[Any, str]]:
         """A stimulus that lasts throughout needs no mark."""
         run, marks = self._run, {}
-        for start, stop in np.multiply(sorted(run.spans[Drive] + run.spans[Current])[:20], run.dt):
+        for start, stop in np.multiply(
+            sorted(run.protocol.timeline.spans[Drive] + run.protocol.timeline.spans[Current])[:20],
+            run.dt,
+        ):
             if start > 0 or stop < run.steps * run.dt:
                 marks["stimulus"] = ax.axvspan(start, stop, color="#f3ece2", lw=0, zorder=0)
         if onsets := [ms for t in run.trials if (ms := t["storm_onset_ms"]) is not None]:

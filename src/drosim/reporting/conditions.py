@@ -53,11 +53,11 @@ def heatmap(
     for run in map(run_data, sources):
         grouping, hz = (
             Grouping(run.neurons, by),
-            run.mean_rates(run.stretch(start, stop, "heatmap")),
+            run.activity.mean_rates(run.stretch(start, stop, "heatmap")),
         )
         if neurons is None:
             chosen = grouping.is_complete
-            stimulated.update(grouping.names(np.unique(grouping.group[run.stimulated])))
+            stimulated.update(grouping.names(np.unique(grouping.group[run.protocol.stimulated])))
         else:
             chosen = marking(len(hz), select_indices(run.selecting, neurons))
         groups, sizes = np.unique(grouping.group[chosen], return_counts=True)

@@ -14,7 +14,7 @@ from drosim.base.film import film as frames_of
 from drosim.base.keywords import explaining_keywords
 from drosim.base.progress import progress_bar, showing_progress
 from drosim.bodies.arenas import BuiltInArena
-from drosim.bodies.making import START
+from drosim.bodies.making import START, TICK_S
 from drosim.bodies.neuromechfly import renderer
 from drosim.bodies.protocols import Arena, Pose
 from drosim.engine.embodiment import checked_panorama
@@ -23,8 +23,7 @@ from drosim.inputs.fields import Fields
 from drosim.inputs.own_class import OwnClass
 from drosim.plots import behaviour, figures
 from drosim.reporting.files import output_file
-from drosim.results.behaviour import TICK_S
-from drosim.results.run_data import RunData
+from drosim.results.run_data import RunData, decoder_cells
 
 _FRAMES_A_SECOND = 25
 _INCHES, _RENDERED = (9.6, 5.4), (400, 300)
@@ -104,7 +103,7 @@ def _frames(run: RunData, trial: int, rows: pa.Table) -> Iterator[Any]:
         xticks=[-180, -90, 0, 90, 180],
         yticks=[],
     )
-    if run.decoder_cells:
+    if decoder_cells(run):
         behaviour.draw_decoder(run, axes["cells"], trial)
     changing = [fly, view, now := axes["cells"].axvline(0, color=figures.STORM)]
     if render:
@@ -134,7 +133,7 @@ def _arena_of(record: Any) -> Arena:
     keys = record.get("arena", {})
     if "kind" not in keys:
         return BuiltInArena(keys, record["body"]["antennae"])
-    own: Arena = OwnClass(keys["kind"], keys["options"], keys["source_sha256"]).made(Arena)
+    own: Arena = OwnClass.stored(keys).made(Arena)
     return own
 
 
@@ -142,8 +141,8 @@ def _write_mp4(path: Path, frames: Iterator[Any]) -> None:
     import av
 
     with av.open(str(path), "w") as video:
-        stream = video.add_stream("h264", _FRAMES_A_SECOND)
-        stream.width, stream.height = (round(100 * inches) for inches in _INCHES)
+        width, height = (round(100 * inches) for inches in _INCHES)
+        stream = video.add_stream("h264", _FRAMES_A_SECOND, width=width, height=height)
         for frame in frames:
             video.mux(stream.encode(av.VideoFrame.from_ndarray(np.asarray(frame), "rgb24")))
         video.mux(stream.encode())

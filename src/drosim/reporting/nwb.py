@@ -39,7 +39,7 @@ def write_nwb(path: Path, result: RunData) -> None:
             subject_id=fly["content_hash"][:16],
             description=f"The connectome {fly['name']}, which was simulated. Its age is not known.",
             species="Drosophila melanogaster",
-            sex=traits_of(fly.get("dataset", "")).sex,
+            sex=traits_of(fly["dataset"]).sex,
             age="P0D/",
         ),
         trials=_trials(result),
@@ -48,7 +48,7 @@ def write_nwb(path: Path, result: RunData) -> None:
     # The two large arrays are laid out empty, and then filled a block at a time.
     times = H5DataIO(shape=(int(counts.sum()),), dtype=np.dtype(np.float64))
     file.units = _units(result, times if counts.any() else np.empty(0), counts)
-    if traced := result.traced_ids:
+    if traced := result.protocol.traced_ids:
         voltage = H5DataIO(shape=(len(result.trials) * steps, len(traced)), dtype=np.dtype("f4"))
         traces = TimeSeries(
             name="voltage",
@@ -115,8 +115,8 @@ def _units(result: RunData, times: H5DataIO, counts: Longs) -> Units:
     texts = list(map(str, result.ids.tolist()))
     columns.append(VectorData(name="id_text", description="R rounds a long ID", data=texts))
     for name, named, meaning in (
-        ("driven", result.driven, "Whether a drive named it"),
-        ("silenced", result.silenced, "Whether its output was cut; it still fires"),
+        ("driven", result.protocol.driven, "Whether a drive named it"),
+        ("silenced", result.protocol.silenced, "Whether its output was cut; it still fires"),
     ):
         columns.append(VectorData(name=name, description=meaning, data=named))
     return Units(

@@ -2,20 +2,20 @@
 
 import base64
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from drosim.analysis.view import Listing
 from drosim.base.arrays import Row
-from drosim.base.folders import REPORT_MARK
+from drosim.base.files import seal_of
+from drosim.base.folders import REPORT_MARK, source_mark
 from drosim.connectome.provenance import Provenance
 from drosim.experiment.stored import entries_of
 from drosim.inputs.drive import Drive
 from drosim.plots.figures import new_axes
 from drosim.results.records import FolderRecord
-from drosim.senses.registry import SENSES
 
 _ASSETS = Path(__file__).with_name("assets")
 LEADING_ROWS, _TABLE_ROWS = 8, 20_000
@@ -74,6 +74,15 @@ def data_address(kind: str, content: bytes) -> str:
     return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
+def fingerprint_of(record: Mapping[str, Any]) -> str:
+    """Returns what is equal for the records of one request, whenever and wherever it ran."""
+    if "fingerprint" in record:
+        return seal_of({"fingerprint": record["fingerprint"]})
+    asked = ("experiment", "control_experiment", "question", "digests")
+    wiring = record["connectome"]["content_hash"]
+    return seal_of({"connectome": wiring, **{key: record.get(key) for key in asked}})
+
+
 def rendered(template: str, title: str, record: Provenance, **values: Any) -> str:
     import jinja2
 
@@ -85,7 +94,7 @@ def rendered(template: str, title: str, record: Provenance, **values: Any) -> st
         "title": title,
         "record": record,
         "fly": record["connectome"],
-        "generator": REPORT_MARK,
+        "generator": f"{REPORT_MARK}\n{source_mark(fingerprint_of(record))}",
     }
     return templates.get_template(template).render(**shared, **assets, **values)
 
@@ -97,7 +106,6 @@ def to_html(page: Page) -> str:
     }
     page = replace(page, headings=filled or page.headings)
     drives = entries_of(page.record["experiment"], Drive)
-    origins = [drive.get("origin", "") for drive in drives]
     data = {
         "rows": [[_short(key, row[key]) for key in page.headings] for row in rows],
         "somaFrames": page.soma_frames,
@@ -109,9 +117,7 @@ def to_html(page: Page) -> str:
         page=page,
         data=data,
         left_out=max(0, len(page.rows) - _TABLE_ROWS),
-        credits=dict.fromkeys(
-            s.credit_for(o) for s in SENSES for o in origins if o.startswith(f"{s.name}:")
-        ),
+        credits=dict.fromkeys(drive["credit"] for drive in drives if "credit" in drive),
         cell=lambda key, value: "–" if value is None else _short(key, value),
         is_numeric={
             key: any(isinstance(_short(key, row[key]), int | float) for row in rows)

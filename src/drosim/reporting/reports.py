@@ -8,7 +8,7 @@ from drosim.base.folders import REPORT, is_report
 from drosim.base.keywords import explaining_keywords
 from drosim.reporting.analysis_page import analysis_page
 from drosim.reporting.files import Source, opened, output_file
-from drosim.reporting.page import to_html
+from drosim.reporting.page import fingerprint_of, to_html
 from drosim.reporting.run_page import run_page
 from drosim.reporting.validation_page import validation_html
 from drosim.results.analysis_data import AnalysisData
@@ -25,7 +25,7 @@ def report(
     Args:
         source: A `Result`, an `Analysis`, a `Validation` or a folder.
         out: The file. By default report.html in that folder.
-        force: Replace a file that is no report. An earlier report is always replaced.
+        force: Replace any file. An earlier report of the same source is always replaced.
 
     Returns:
         The file's path.
@@ -39,7 +39,9 @@ def report(
         raise InputError('report: name the file to write, as in report(result, "sugar.html").')
     found = source if isinstance(source, Validation) else opened(source)
     path = Path(out if out is not None else Path(str(source), REPORT)).expanduser()
-    with output_file(path, (".html",), force or is_report(path)) as temporary:
+    # A folder's own report is of what the folder holds, whichever drosim wrote it.
+    is_own = is_report(path, None if out is None else fingerprint_of(found.record))
+    with output_file(path, (".html",), force or is_own) as temporary:
         temporary.write_text(_html_of(found), "utf-8", errors="replace")
     return path
 

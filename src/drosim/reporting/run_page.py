@@ -6,7 +6,6 @@ from dataclasses import astuple
 
 import numpy as np
 
-from drosim.analysis.measures.behaviour import describe_behaviour
 from drosim.base.errors import DrosimError
 from drosim.base.film import film
 from drosim.base.words import counted
@@ -24,8 +23,9 @@ from drosim.reporting.page import (
     data_address,
     picture,
 )
+from drosim.results.measures.behaviour import describe_behaviour
 from drosim.results.records import Response
-from drosim.results.run_data import RunData
+from drosim.results.run_data import RunData, decoder_cells
 from drosim.results.storm_warnings import StormTally
 
 _SOMA_FRAMES, _EXPLAINED = 20, 3
@@ -33,10 +33,14 @@ _SOMA_FRAMES, _EXPLAINED = 20, 3
 
 def run_page(result: RunData) -> Page:
     record, known = result.record, result.selecting.lexicon.paper_names
-    responding = [row for row in result.responses if not row["stimulated"]]
+    responding = [row for row in result.responses.rows if not row["stimulated"]]
     rows = [
-        {**row, "known_as": known.get(row["type"]), "remarks": result.groups.remarks(row["group"])}
-        for row in result.responses
+        {
+            **row,
+            "known_as": known.get(row["type"]),
+            "remarks": result.responses.groups.remarks(row["group"]),
+        }
+        for row in result.responses.rows
     ]
     neurons = counted(sum(row["n_active"] for row in responding), "unstimulated neuron")
     spikes = counted(sum(trial["n_spikes"] for trial in result.trials), "spike")
@@ -60,14 +64,15 @@ def run_page(result: RunData) -> Page:
             4.8,
         ),
     ]
-    if result.traced_ids:
+    if result.protocol.traced_ids:
         pictures.append(picture("Voltage", "Recorded neurons in the first trial.", plot.voltage))
     return Page(
         title="Run",
         sentences=[describe_experiment(record["experiment"]), *notes],
         answer=(
-            f"{neurons} {'fired' if result.baseline else 'responded'}. The run had {spikes} in all."
-            f"{describe_behaviour(result)}"
+            f"{neurons} {'fired' if result.responses.baseline else 'responded'}. "
+            f"The run had {spikes} in all."
+            + (f" {describe_behaviour(result.views())}" if result.protocol.has_body else "")
         ),
         record=record,
         stormed=result.stormed and not StormTally(record["trials"]).is_only_a_loop,
@@ -88,8 +93,10 @@ def run_page(result: RunData) -> Page:
         leading=[row for row in rows if not row["stimulated"]][:LEADING_ROWS],
         table_caption="Each type that fired; a cell without a type has its ID. "
         "Rate is the mean over the type's cells, with its SD over trials. "
-        f"Latency is the median time to the type's first spike from {result.zero[0] * result.dt:g} "
-        f"ms, {result.zero[1]}; with background activity, only where its rate rises above that. "
+        "Latency is the median time to the type's first spike from "
+        f"{result.protocol.timeline.onset.step * result.dt:g} ms, "
+        f"{result.protocol.timeline.onset.event}; with background activity, only where its rate "
+        "rises above that. "
         f"A type whose response is one-sided has a row for each side.{_on_baseline(result)}",
         pictures=pictures,
         digests=[
@@ -114,14 +121,14 @@ def _of_body(result: RunData, plot: RunPlots) -> list[Picture]:
         picture("Heading", "A line for each trial.", plot.heading),
     ]
     caption = "The mean over trials. The gains from these cells to the body are set by hand."
-    if result.decoder_cells:
+    if decoder_cells(result):
         pictures.append(picture("The decoder's cells", caption, plot.decoder))
     return pictures
 
 
 def _diagram(result: RunData, responding: list[Response]) -> tuple[list[Picture], list[str]]:
     """Or the reason why there is none."""
-    groups, tops = result.groups, [row["group"] for row in responding[:_EXPLAINED]]
+    groups, tops = result.responses.groups, [row["group"] for row in responding[:_EXPLAINED]]
     if not tops:
         return [], []
     try:
@@ -145,9 +152,10 @@ def _diagram(result: RunData, responding: list[Response]) -> tuple[list[Picture]
 
 
 def _on_baseline(result: RunData) -> str:
-    if result.baseline:
+    if result.responses.baseline:
         before, during = (
-            f"{a * result.dt:g} to {b * result.dt:g} ms" for a, b in astuple(result.baseline)
+            f"{a * result.dt:g} to {b * result.dt:g} ms"
+            for a, b in astuple(result.responses.baseline)
         )
         return (
             f" Baseline is the rate from {before}, and Rate that from {during}. The largest "
@@ -165,7 +173,7 @@ def _soma_frames(result: RunData) -> list[tuple[str, str]]:
     if (positions := soma_positions(result.neurons)) is None:
         return []
     edges = np.unique(np.linspace(0, result.steps, _SOMA_FRAMES + 1).astype(np.int64))
-    rates, axes = result.binned_rates(edges), new_axes(6, 3.8, dpi=140)
+    rates, axes = result.activity.binned_rates(edges), new_axes(6, 3.8, dpi=140)
     dots = draw_somata(axes, positions, rates.max())
     changes = map(functools.partial(show_rates, dots, positions), rates)
     frames = []

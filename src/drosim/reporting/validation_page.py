@@ -9,8 +9,15 @@ import numpy as np
 from drosim.plots import figures
 from drosim.reporting.page import Picture, picture, rendered
 from drosim.results.analysis_data import AnalysisData
-from drosim.senses.registry import RESOURCES
-from drosim.validation.validation import Validation, by_check, by_data_set, scores_of, summary_of
+from drosim.validation.downloads import RESOURCES
+from drosim.validation.validation import (
+    Validation,
+    by_check,
+    by_figure,
+    scores_of,
+    summary_of,
+    verdict_text,
+)
 
 _MAPPED = ("light.width", "light.height")
 
@@ -25,7 +32,8 @@ def validation_html(validation: Validation) -> str:
         record,
         summary=summary_of(record),
         checks=by_check(record),
-        data_sets=by_data_set(record),
+        data_sets=by_figure(record),
+        verdict_text=verdict_text,
         pictures={name: _picture(models) for name, models in by_set.items()},
         credits=[f"{resource.name}: {resource.citation}." for resource in RESOURCES.values()],
     )

@@ -10,13 +10,15 @@ import pyarrow.parquet as pq
 
 from drosim.base.arrays import Row
 from drosim.base.atomic import new_file
-from drosim.base.errors import InputError
+from drosim.base.errors import InputError, warn
 from drosim.base.files import checksum_of, read_versioned, seal_of, to_json
-from drosim.base.folders import ANALYSIS_RECORD, check_folder
-from drosim.base.words import neuron_name, with_paper_name
+from drosim.base.folders import ANALYSIS_RECORD, changed_files, check_folder
+from drosim.base.words import as_part, neuron_name, with_paper_name
 from drosim.results.folder_reader import reading
 from drosim.results.folder_writer import save_as_float32
 from drosim.results.records import AnalysisRecord
+from drosim.results.upgrading import upgrade
+from drosim.tables.encoding import decode
 
 FORMAT = 1
 TRIALS = "trials.parquet"
@@ -30,14 +32,14 @@ class AnalysisData:
     def __init__(self, record: AnalysisRecord, parts: Mapping[str, Part]) -> None:
         """`parts` are by their files' names."""
         self.record, self.parts = record, parts
-        self.table: pa.Table = parts[table_file(record)]
+        self.table: pa.Table = parts[record["table_file"]]
         self.trials: pa.Table = parts[TRIALS]
         self.kind, self.stormed = record["kind"], record["stormed"]
         self.synthetic = record["connectome"]["synthetic"]
         names: list[str] = self.table.column_names
         # The columns that say what a row is.
         self.labels = names[: names.index("readout") + 1] if "readout" in names else []
-        self._readouts = {entry["name"]: entry for entry in record.get("readouts", ())}
+        self._readouts = {entry["name"]: entry for entry in record["readouts"]}
         units = {entry.get("unit", "Hz") for entry in self._readouts.values()} or {"Hz"}
         self.unit = units.pop() if len(units) == 1 else None  # if its rows share one
 
@@ -48,6 +50,8 @@ class AnalysisData:
             return self.with_paper_name(label)
         if column == self.labels[0] and "side" in row and str(value).isdecimal():
             return self.with_paper_name(neuron_name(value, row.get("type"), row["side"]))
+        if column == "candidate" and row.get("n_whole"):
+            return as_part(self.with_paper_name(value), row["n_neurons"], row["n_whole"])
         if column in ("candidate", "readout"):
             return " + ".join(map(self.with_paper_name, str(value).split(" + ")))
         return "none" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
@@ -71,12 +75,7 @@ class AnalysisData:
         return self._readouts.get(readout, {})
 
     def with_paper_name(self, name: str) -> str:
-        return with_paper_name(name, self.record.get("paper_names", {}))
-
-
-def table_file(record: AnalysisRecord) -> str:
-    """An earlier drosim wrote two files, and did not say which was which."""
-    return record.get("table_file") or next(name for name in record["files"] if name != TRIALS)
+        return with_paper_name(name, self.record["paper_names"])
 
 
 def write_analysis(folder: Path, analysis: AnalysisData) -> None:
@@ -102,6 +101,10 @@ def write_analysis(folder: Path, analysis: AnalysisData) -> None:
 
 
 def read_analysis_record(folder: Path) -> AnalysisRecord:
+    return upgrade(_written_record(folder))
+
+
+def _written_record(folder: Path) -> AnalysisRecord:
     if not (folder / ANALYSIS_RECORD).is_file():
         raise InputError(f"{folder} is not a drosim analysis: it has no {ANALYSIS_RECORD}.")
     with reading(folder, ANALYSIS_RECORD):
@@ -113,7 +116,7 @@ def read_analysis_record(folder: Path) -> AnalysisRecord:
             and all(Path(name).name == name for name in names)
             and TRIALS in names
             and len(names) > 1
-            and table_file(record) in names
+            and upgrade(record)["table_file"] in names
         )
         if not is_sound:
             raise ValueError(ANALYSIS_RECORD)
@@ -121,15 +124,39 @@ def read_analysis_record(folder: Path) -> AnalysisRecord:
 
 
 def read_analysis_data(folder: Path) -> AnalysisData:
-    record = read_analysis_record(folder)
+    record = _written_record(folder)
     if not record["finished"]:
         raise InputError(f"The {record['kind']} in {folder} is unfinished. Run it again to go on.")
-    check_folder(folder, record, ANALYSIS_RECORD)
+    edited = [
+        name
+        for name in changed_files(folder, record, ANALYSIS_RECORD)
+        if _is_for_editing(folder / name)
+    ]
+    check_folder(folder, record, ANALYSIS_RECORD, edited)
+    record = upgrade(record)
+    for name in edited:
+        remark = (
+            f"{folder / name} has been edited since the {record['kind']} wrote it. The tables are "
+            "as they were, and do not show that change."
+        )
+        record["warnings"].append(remark)
+        warn(remark)
     with reading(folder, ANALYSIS_RECORD):
         return AnalysisData(record, {name: _read_part(folder / name) for name in record["files"]})
+
+
+def _is_for_editing(path: Path) -> bool:
+    """Returns whether it is an experiment or a profile, which users go on working with."""
+    return path.suffix == ".toml" and path.is_file()
 
 
 def _read_part(path: Path) -> Part:
     if path.suffix == ".npy":
         return np.load(path, "r", allow_pickle=False)
-    return pq.read_table(path) if path.suffix == ".parquet" else path.read_text("utf-8")
+    if path.suffix == ".parquet":
+        return pq.read_table(path)
+    return (
+        decode(path.read_bytes(), str(path))[0]
+        if path.suffix == ".toml"
+        else path.read_text("utf-8")
+    )

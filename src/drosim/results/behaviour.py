@@ -11,7 +11,6 @@ from drosim.base.arrays import Doubles
 from drosim.base.errors import InputError
 from drosim.results.spool import BLOCK_VALUES, Spool
 
-TICK_S = 0.01  # a body moves, and is recorded, so often
 PATH_COLUMNS = ("time", "x", "y", "heading", "distance", "commanded_speed", "commanded_turning")
 
 

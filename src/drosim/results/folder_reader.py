@@ -14,6 +14,7 @@ from drosim.base.arrays import Arrays, Floats, Ints, find_sorted, to_numpy
 from drosim.base.errors import DrosimError, InputError, raise_if_out_of_memory
 from drosim.base.files import read_versioned
 from drosim.base.folders import (
+    ANALYSIS_RECORD,
     LEARNING,
     NEURONS,
     RECORD,
@@ -31,6 +32,7 @@ from drosim.models.stimulus import Released
 from drosim.results.arrays import Spikes
 from drosim.results.folder_writer import FORMAT
 from drosim.results.records import RunRecord
+from drosim.results.upgrading import upgrade
 
 _TRIAL_KEYS = {"n_spikes", "spikes_sha256", "state_sha256", "storm_onset_ms", "seconds"}
 _ANY = 0, 2**31 - 1
@@ -47,6 +49,11 @@ def reading(folder: Path, name: str) -> Iterator[None]:
 
 
 def read_record(folder: Path) -> RunRecord:
+    if (folder / ANALYSIS_RECORD).is_file() and not (folder / RECORD).is_file():
+        raise InputError(
+            f"{folder} holds an analysis, such as a screen or a sweep, and this needs the spikes "
+            "of a run.\nSee it with `drosim report`, or open it with drosim.read_analysis."
+        )
     if not (folder / RECORD).is_file():
         raise InputError(f"{folder} is not a drosim result: it has no {RECORD}.")
     with reading(folder, RECORD):
@@ -67,6 +74,7 @@ def read_record(folder: Path) -> RunRecord:
             and all(0 <= int(bits, 16) < 2**32 for bits in (k["a"], k["b"], k["c"]))
             and 0 <= k["A"] <= 1
         )
+        upgrade(record)  # an old record that cannot be brought up to date is damaged
         if not sound:
             raise ValueError(RECORD)
         duration = parse_time(experiment["duration"], "duration")

@@ -20,16 +20,16 @@ def neuroglancer_link(run: RunData, neurons: Selection | None, top: int, source:
     from drosim.connectome.datasets.known import RELEASES, traits_of  # late: every reader
 
     fly = run.record["connectome"]
-    if not (source := source or traits_of(fly.get("dataset", fly["name"])).segmentation):
+    if not (source := source or traits_of(fly["dataset"]).segmentation):
         known = ", ".join(name for name, each in RELEASES.items() if each.traits.segmentation)
         raise InputError(
             f"drosim knows the public shapes of {known}, and not those of {fly['name']}. "
             "Give their source, such as precomputed://gs://bucket/folder."
         )
     top = Fields({"top": top}, "neuroglancer", ["top"]).integer("top", None, 1, _MOST)
-    rates = run.mean_rates((0, run.steps))
+    rates = run.activity.mean_rates((0, run.steps))
     if neurons is None:
-        cells = np.flatnonzero((rates > 0) & ~run.stimulated).astype(np.int32)
+        cells = np.flatnonzero((rates > 0) & ~run.protocol.stimulated).astype(np.int32)
     else:
         cells = run.read_out(neurons)
     if not len(cells := cells[np.argsort(-rates[cells], kind="stable")[:top]]):

@@ -1,51 +1,11 @@
-"""Firing rates, with their mean and spread over trials."""
+"""The mean and spread of spike counts over trials."""
 
-from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from drosim.base.arrays import Doubles, Ints, Longs
-
-# Steps, neurons, and for graded cells what each released, in spikes. None stands for spikes.
-Events = tuple[Ints, Ints, Doubles | None]
-
-
-def count_labels(blocks: Iterable[Ints | Longs], size: int) -> tuple[Longs, Longs]:
-    """The distinct labels below `size`, and their counts. A few cost less than `size`."""
-    counts, waiting = None, None
-    for labels in blocks:
-        if waiting is None and counts is None and len(labels) < size // 8:
-            waiting = labels
-            continue
-        counts = np.zeros(size, np.int64) if counts is None else counts
-        counts += np.bincount(labels, minlength=size)
-    few, their_counts = np.unique([] if waiting is None else waiting, return_counts=True)
-    if counts is None:
-        return few.astype(np.int64), their_counts
-    counts[few.astype(np.int64)] += their_counts
-    present = np.flatnonzero(counts)
-    return present, counts[present]
-
-
-def sum_by_label(blocks: Iterable[Events], label_of: Longs, size: int) -> tuple[Longs, Doubles]:
-    """As `count_labels`, for the labels of neurons, and with graded cells' release."""
-    released = []
-
-    def spikes() -> Iterator[Longs]:
-        for _, neuron, weight in blocks:
-            if weight is None:
-                yield label_of[neuron]
-            else:
-                released.append(np.bincount(label_of[neuron], weight, size))
-
-    present, counts = count_labels(spikes(), size)
-    if not released:
-        return present, counts.astype(np.float64)
-    totals = np.sum(released, axis=0)
-    totals[present] += counts
-    return np.flatnonzero(totals), totals[totals > 0]
+from drosim.base.arrays import Doubles
 
 
 class Tally:
@@ -61,6 +21,11 @@ class Tally:
         self.trials += 1
         self.spikes[fired] += counts
         self._squares[fired] += counts.astype(np.float64) ** 2
+
+    def add_all(self, counts: Doubles) -> None:
+        """Takes one trial, with a count for every row."""
+        fired = np.flatnonzero(counts)
+        self.add(fired, counts[fired])
 
     def rates(self, seconds: float | Doubles) -> tuple[Doubles, Doubles]:
         """Mean Hz and its sample standard deviation, which is NaN after one trial."""

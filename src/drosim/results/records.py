@@ -1,6 +1,6 @@
 """The records in results and analyses. docs/reference/formats.md says what each key means.
 
-A key that is not required is missing from what an earlier drosim wrote, or from some kinds.
+A key that is not required is missing from some kinds. `upgrade` adds what old records lack.
 """
 
 from collections.abc import Mapping
@@ -34,9 +34,9 @@ class TrialSummary(TypedDict):
     storm_onset_ms: float | None
     storm_types: list[TypeShare]
     seconds: float
-    self_sustained: NotRequired[bool | None]
-    sustained_by: NotRequired[SustainedBy | None]
-    stormed: NotRequired[bool]
+    self_sustained: bool | None
+    sustained_by: SustainedBy | None
+    stormed: bool
     factors_sha256: NotRequired[str]
 
 
@@ -44,7 +44,8 @@ class FolderRecord(Provenance):
     format: int
     experiment: ExperimentRecord
     warnings: list[str]
-    notes: NotRequired[list[str]]
+    notes: list[str]
+    standing_notes: list[str]
     files: Mapping[str, str | None]  # their checksums, once they are written
     checksum: NotRequired[str]
 
@@ -80,13 +81,14 @@ class Question(TypedDict, total=False):
     search: dict[str, float]
 
 
-class Readout(TypedDict):
+class ReadoutRecord(TypedDict):
     name: str
     n_neurons: int
     label: NotRequired[str]  # of a single neuron
-    measure: NotRequired[str]  # these three if it is not the rate
+    measure: NotRequired[str]  # these four if it is not the rate
     quantity: NotRequired[str]
     unit: NotRequired[str]
+    holds_where: NotRequired[str]
     indicator: NotRequired[dict[str, float]]
     graded: NotRequired[bool]
 
@@ -106,10 +108,14 @@ class AnalysisRecord(FolderRecord):
     finished: bool
     question: Question
     stormed: bool
-    statistics: NotRequired[str]
+    statistics: str
+    table_file: str
+    paper_names: dict[str, str]
+    readouts: list[ReadoutRecord]
     fingerprint: NotRequired[str]
-    table_file: NotRequired[str]
-    paper_names: NotRequired[dict[str, str]]
+    fingerprint_version: NotRequired[int]
+    flies: NotRequired[int | None]
+    beats_the_mean: NotRequired[bool]
     control_connectome: NotRequired[ConnectomeRecord]
     recordings: NotRequired[list[str]]
     conditions: NotRequired[int]
@@ -117,7 +123,6 @@ class AnalysisRecord(FolderRecord):
     note_columns: NotRequired[list[str]]
     silent: NotRequired[list[str]]
     proposals: NotRequired[int]
-    readouts: NotRequired[list[Readout]]
     backends: NotRequired[list[str]]
     simulated_trials: NotRequired[int]
     resumed_trials: NotRequired[int]

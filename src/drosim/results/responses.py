@@ -1,5 +1,8 @@
 """Who responded in a run: by type, with stimulated and silenced cells apart from the rest."""
 
+import functools
+import itertools
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,9 +11,15 @@ import pyarrow as pa
 from drosim.base.arrays import Doubles, Longs, Mask, to_numpy
 from drosim.base.words import with_side
 from drosim.connectome.annotations import coded
-from drosim.results.latency import Timing, first_responses, medians_by
-from drosim.results.rates import Tally, sum_by_label
+from drosim.connectome.groups import Groups
+from drosim.results.activity import RunActivity
+from drosim.results.measures.latency import Latency
+from drosim.results.measures.rate import Rate
+from drosim.results.rates import Tally
 from drosim.results.records import Response
+from drosim.results.run_protocol import RunProtocol
+from drosim.results.timeline import settled_before
+from drosim.results.trial_views import TrialView
 
 GRADED = "graded: its release"
 _SIDES = (None, "L", "R", "M")
@@ -59,6 +68,9 @@ class TypeGroups:
         self.roles = self._keys // 4 % 4
         self.is_typed = self._keys // 16 < len(self._types)
 
+    def as_groups(self) -> Groups:
+        return Groups.by_code(np.arange(len(self.group)), self.group, [""] * len(self.sizes))
+
     def type_and_side(self, index: int) -> tuple[str, str | None]:
         code, typed = int(self._keys[index]) // 16, len(self._types)
         return self._types[code] if code < typed else str(self._ids[code - typed]), _SIDES[
@@ -91,29 +103,80 @@ def _is_shown_by_side(group: Longs, side: Longs, response: Doubles) -> Mask:
     return shown
 
 
-def responses(
-    groups: TypeGroups, timing: Timing, steps: int, onset: int, baseline: Baseline | None
-) -> list[Response]:
-    """A row for each active group: types before untyped cells, and then the strongest first.
+class Responses:
+    """Each part is worked out when it is first needed."""
 
-    `latency` is the median, over the trials in which it responded, of the ms from step `onset` to
-    the group's first spike. With a baseline, `rate` is of the stretch after it.
-    """
-    group, sizes, count, dt = groups.group, groups.sizes, len(groups.sizes), timing.dt
-    tally, fired, before = Tally(count), np.zeros(len(group), bool), np.zeros(count)
-    during = baseline.during if baseline else (0, steps)
-    for trial in range(timing.trials):
-        tally.add(*sum_by_label(timing.events(trial, *during), group, count))
-        for _, neuron, _ in timing.events(trial, 0, steps):
-            fired[neuron] = True
+    def __init__(
+        self,
+        neurons: pa.Table,
+        protocol: RunProtocol,
+        activity: RunActivity,
+        trials: Callable[[], Iterator[TrialView]],
+    ) -> None:
+        self._neurons = neurons
+        self._protocol = protocol
+        self._activity = activity
+        self._trials = trials
+
+    @functools.cached_property
+    def baseline(self) -> Baseline | None:
+        """There is one where cells are active before some input or silence begins."""
+        spans = itertools.chain(*self._protocol.timeline.spans.values())
+        if not (later := [span for span in spans if 0 < span[0] < span[1]]):
+            return None
+        during = min(start for start, _ in later), max(stop for _, stop in later)
+        before = settled_before(during[0], self._protocol.dt)
+        return Baseline(before, during) if self._activity.mean_rates(before).any() else None
+
+    @functools.cached_property
+    def groups(self) -> TypeGroups:
+        protocol, baseline = self._protocol, self.baseline
+        first, stop = baseline.during if baseline else (0, protocol.steps)
+        change = self._activity.mean_rates((first, stop))
         if baseline:
-            present, totals = sum_by_label(timing.events(trial, *baseline.before), group, count)
-            before[present] += totals
-    rate, spread = tally.rates(sizes * (during[1] - during[0]) * dt / 1000)
-    latency = medians_by(*first_responses(timing, group, count, onset, steps), count) * dt
-    active = np.bincount(group, fired)
-    if baseline:
-        before /= timing.trials * sizes * (baseline.before[1] - baseline.before[0]) * dt / 1000
+            change = change - self._activity.mean_rates(baseline.before)
+        spikes = change * (stop - first) * protocol.dt / 1000 * sum(1 for _ in self._trials())
+        roles = protocol.stimulated, protocol.silenced
+        return TypeGroups(self._neurons, *roles, spikes.round(6), protocol.holds, protocol.graded)
+
+    @functools.cached_property
+    def rows(self) -> list[Response]:
+        """One for each active group: types before untyped cells, and then the strongest first.
+
+        With a baseline, `rate` is of the stretch after it.
+        """
+        groups, baseline, protocol = self.groups, self.baseline, self._protocol
+        active = np.bincount(groups.group, self._activity.fired)
+        present = np.flatnonzero(active)
+        if not len(present):
+            return []
+        cells = groups.as_groups().take(present)
+        during = baseline.during if baseline else (0, protocol.steps)
+        from_onset = protocol.timeline.onset.step, protocol.steps
+        tally, latencies = Tally(len(cells)), []
+        for trial in self._trials():
+            tally.add_all(Rate().of_groups(trial, cells, during))
+            latencies.append(Latency().of_groups(trial, cells, from_onset))
+        seconds = (during[1] - during[0]) * protocol.dt / 1000
+        rate, spread, latency, before = np.zeros((4, len(active)))
+        rate[present], spread[present] = tally.rates(Rate().divisors(cells.sizes, seconds))
+        latency[present] = Latency().typical(np.array(latencies).T)
+        if baseline:
+            before = (
+                np.bincount(groups.group, self._activity.mean_rates(baseline.before)) / groups.sizes
+            )
+        return _as_rows(groups, active, rate, spread, latency, before if baseline else None)
+
+
+def _as_rows(
+    groups: TypeGroups,
+    active: Doubles | Longs,
+    rate: Doubles,
+    spread: Doubles,
+    latency: Doubles,
+    baseline: Doubles | None,
+) -> list[Response]:
+    sizes, before = groups.sizes, np.zeros(len(rate)) if baseline is None else baseline
     order = np.lexsort((-np.abs(rate - before), ~groups.is_typed))
     rows: list[Response] = []
     for index in order[active[order] > 0].tolist():
@@ -130,8 +193,8 @@ def responses(
                 "n_active": int(active[index]),
                 "rate": float(rate[index]),
                 "rate_sd": None if np.isnan(spread[index]) else float(spread[index]),
-                "baseline": float(before[index]) if baseline else None,
-                "change": float(rate[index] - before[index]) if baseline else None,
+                "baseline": None if baseline is None else float(before[index]),
+                "change": None if baseline is None else float(rate[index] - before[index]),
                 "latency": None if np.isnan(latency[index]) else float(latency[index]),
             }
         )

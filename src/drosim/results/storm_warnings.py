@@ -24,12 +24,12 @@ class StormTally:
 
     def add(self, trial: TrialSummary) -> None:
         self._trials += 1
-        self._untested += trial.get("self_sustained") is None
+        self._untested += trial["self_sustained"] is None
         if (onset := trial["storm_onset_ms"]) is not None:
             self._crowded += 1
             if not self._earliest or (onset, trial["spikes_sha256"]) < self._earliest[:2]:
                 self._earliest = onset, trial["spikes_sha256"], trial["storm_types"]
-        if cells := trial.get("sustained_by"):
+        if cells := trial["sustained_by"]:
             self._sustained += 1
             if not self._largest or (cells["cells"], trial["spikes_sha256"]) > self._largest[:2]:
                 self._largest = cells["cells"], trial["spikes_sha256"], cells
@@ -95,9 +95,9 @@ def describe_sustained(found: SustainedBy, trials: str) -> str:
 
 def storm_label(trial: TrialSummary) -> str:
     """One trial's verdict in a few words."""
-    onset, found = trial["storm_onset_ms"], trial.get("sustained_by")
+    onset, found = trial["storm_onset_ms"], trial["sustained_by"]
     labels = [] if onset is None else [f"from {onset:g} ms"]
     if found:
         loop = "loop of " * (found["kind"] == "loop")
         labels.append(f"self-sustained: {loop}{counted(found['cells'], 'cell')}")
-    return ", ".join(labels) or ("untested" if trial.get("self_sustained") is None else "no")
+    return ", ".join(labels) or ("untested" if trial["self_sustained"] is None else "no")

@@ -14,14 +14,16 @@ from drosim.results.records import SustainedBy, TrialSummary, TypeShare
 
 WINDOW_MS = 100
 LOOP_CELLS = 50  # fewer cells than this that go on firing are a loop, and not a storm
+USUAL_THRESHOLD_HZ = 2.5
+_WHOLE_BRAIN = 100_000  # the usual threshold is a mean over at least so many neurons
 _WINDOWS_WITHOUT_INPUT = 3
 _BACKGROUND_MARGIN = 1.5  # since one trial's may be busier than another's
 _LONGEST_TEST = 1_000_000  # steps
 
 
 def has_stormed(trial: TrialSummary) -> bool:
-    """Of a trial's summary, which has no `self_sustained` if an earlier drosim wrote it."""
-    return trial["storm_onset_ms"] is not None or bool(trial.get("self_sustained"))
+    """Returns whether either sign was seen in a trial."""
+    return trial["storm_onset_ms"] is not None or bool(trial["self_sustained"])
 
 
 class Background(NamedTuple):
@@ -32,7 +34,12 @@ class Background(NamedTuple):
 
 
 class RateWatch:
-    """Notices 100 ms in which the unstimulated neurons average more than a threshold rate."""
+    """Notices 100 ms in which the unstimulated neurons average more than a threshold rate.
+
+    A small connectome lacks the silent cells that keep a brain's mean low, so there a plain
+    response may pass the usual threshold. Such an onset `needs_confirming` by activity that goes
+    on without input, unless its spikes would be a storm in a whole brain too.
+    """
 
     def __init__(
         self, stimulated: Mask, dt: float, threshold_hz: float, background: Background | None = None
@@ -42,9 +49,21 @@ class RateWatch:
         self._dt = dt
         self._threshold_hz = threshold_hz
         self._window = max(1, to_steps(WINDOW_MS, dt))
+        self._is_small = threshold_hz == USUAL_THRESHOLD_HZ and len(stimulated) < _WHOLE_BRAIN
+        self._as_whole_brain: RateWatch | None = None  # it watches from the onset on
         self.leave_out(stimulated)
         # The steps and neurons of the counted spikes in the last window, or in the storm's first.
         self.recent = np.empty((2, 0), np.int32)
+
+    @property
+    def needs_confirming(self) -> bool:
+        return self._as_whole_brain is not None and self._as_whole_brain.onset_ms is None
+
+    def tolerate(self) -> None:
+        """Takes the onset back, since the activity dies out. Twice its rate is looked at again."""
+        self.onset_ms = self._as_whole_brain = None
+        self._threshold_hz *= 2
+        self.leave_out(~self._counted)
 
     def leave_out(self, stimulated: Mask) -> None:
         self._counted = ~stimulated
@@ -53,6 +72,8 @@ class RateWatch:
 
     def add(self, step: Ints, neuron: Ints) -> None:
         """Take the next spikes of the trial."""
+        if self._as_whole_brain:
+            self._as_whole_brain.add(step, neuron)
         if self.onset_ms is not None or not len(step):
             return
         counted = np.flatnonzero(self._counted.take(neuron))
@@ -65,6 +86,10 @@ class RateWatch:
         stop = int(crowded[0] if len(crowded) else step[-1]) + 1
         if len(crowded):
             self.onset_ms = round(max(0, stop - self._window) * self._dt, 9)
+            if self._is_small:
+                hz = USUAL_THRESHOLD_HZ * _WHOLE_BRAIN / len(self._counted)
+                self._as_whole_brain = RateWatch(~self._counted, self._dt, hz, self._background)
+                self._as_whole_brain.add(recent, self.recent[1])
         kept = slice(*np.searchsorted(recent, [stop - self._window, stop]))
         self.recent = self.recent[:, kept]
 

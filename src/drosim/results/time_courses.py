@@ -14,8 +14,10 @@ from drosim.base.extras import require
 from drosim.base.units import parse_time, step_at
 from drosim.connectome.connectome import Selection
 from drosim.connectome.grouping import By, Grouping, beside
-from drosim.results.latency import first_responses, medians_by
+from drosim.connectome.groups import Groups
+from drosim.results.measures.latency import Latency
 from drosim.results.run_data import RunData
+from drosim.results.timeline import Window
 
 USUAL_BIN = "10ms"
 _LABELS = ("type", "side", "superclass", "class")
@@ -36,7 +38,7 @@ class Rows:
         """Without `neurons`, the groups in which any fired."""
         grouping = Grouping(run.neurons, by)
         if neurons is None:
-            cells = np.flatnonzero((grouping.totals(run.fired) > 0)[grouping.group])
+            cells = np.flatnonzero((grouping.totals(run.activity.fired) > 0)[grouping.group])
         else:
             cells = run.read_out(neurons).astype(np.int64)
         groups, row, sizes = np.unique(
@@ -45,7 +47,9 @@ class Rows:
         of_neuron = np.full(len(run.ids), len(groups))
         of_neuron[cells] = row
         graded = (
-            np.bincount(row[run.graded[cells]], minlength=len(sizes)) if run.graded.any() else None
+            np.bincount(row[run.protocol.graded[cells]], minlength=len(sizes))
+            if run.protocol.graded.any()
+            else None
         )
         return cls(of_neuron, sizes, grouping.labels(groups), grouping.names(groups), graded)
 
@@ -56,9 +60,14 @@ class Rows:
     def __len__(self) -> int:
         return len(self.sizes)
 
+    @property
+    def groups(self) -> Groups:
+        cells = np.flatnonzero(self.of_neuron < len(self))
+        return Groups.by_code(cells, self.of_neuron[cells], self.names)
+
     def counts(self, run: RunData, trial: int, edges: Longs) -> Doubles:
         """By row and bin."""
-        return run.binned_counts([trial], edges, self.of_neuron, len(self) + 1)[:, :-1].T
+        return run.activity.binned_counts([trial], edges, self.of_neuron, len(self) + 1)[:, :-1].T
 
     def over_time(self, seconds: Doubles, **columns: Doubles) -> pa.Table:
         """A table of columns that are by row and time."""
@@ -104,14 +113,19 @@ def psth_table(run: RunData, rows: Rows, width: str, stretch: tuple[int, int]) -
     return rows.over_time(seconds_at(edges[:-1], run.dt), rate=rate, rate_sem=error)
 
 
-def latency_table(run: RunData, rows: Rows, first: int, stop: int) -> pa.Table:
-    """Earliest first."""
-    row, steps = first_responses(run.timing(first), rows.of_neuron, len(rows), first, stop)
-    ms, counts = 1000 * seconds_at(steps, run.dt), np.bincount(row, minlength=len(rows))
-    mean = np.bincount(row, ms, len(rows)) / np.maximum(counts, 1)
-    scatter = np.bincount(row, (ms - mean[row]) ** 2, len(rows))
+def latency_table(run: RunData, rows: Rows, window: Window) -> pa.Table:
+    """Returns a row for each group, the earliest first."""
+    limits.refuse_above(
+        limits.BINNED_VALUES, len(rows) * len(run.trials), "groups × trials", "latencies"
+    )
+    groups, ms = rows.groups, np.empty((len(rows), len(run.trials)))
+    if len(rows):
+        ms = np.column_stack([Latency().of_groups(trial, groups, window) for trial in run.views()])
+    counts = (~np.isnan(ms)).sum(axis=1)
+    mean = np.nansum(ms, axis=1) / np.maximum(counts, 1)
+    scatter = np.nansum((ms - mean[:, np.newaxis]) ** 2, axis=1)
     columns = {
-        "latency": medians_by(row, ms, len(rows)).round(9),
+        "latency": Latency().typical(ms).round(9),
         "latency_sd": np.sqrt(scatter / np.where(counts > 1, counts - 1, np.nan)),
         "share": counts / len(run.trials),
         **rows.counts_of_cells(),
@@ -127,7 +141,9 @@ def spike_array(
 
     rows, trials = Rows.of(run, neurons, ["id", *_LABELS]), len(run.trials)
     edges = bin_edges(run, width, stretch, trials * len(rows), "to_xarray")
-    is_graded = run.graded[rows.of_neuron < len(rows)]  # its release is a fraction of a spike
+    is_graded = run.protocol.graded[
+        rows.of_neuron < len(rows)
+    ]  # its release is a fraction of a spike
     counts = np.empty((trials, len(rows), len(edges) - 1), "f8" if is_graded.any() else "i4")
     for trial in range(trials):
         counts[trial] = rows.counts(run, trial, edges)

@@ -88,6 +88,9 @@ class TrialLog:
             "storm_onset_ms": self._storm.onset_ms,
             "storm_types": self._storm.leading_types(self._types),
             "seconds": seconds,
+            "self_sustained": None,  # these three until `note_verdict`
+            "sustained_by": None,
+            "stormed": False,
         }
         if self._factors_sha256:
             self.summary["factors_sha256"] = self._factors_sha256
@@ -100,7 +103,15 @@ class TrialLog:
             self._digest.update(block.data)
         self.summary["spikes_sha256"] = self._digest.hexdigest()
 
+    @property
+    def needs_verdict(self) -> bool:
+        """Whether its rates are a storm only if the activity goes on without input."""
+        return self._storm.needs_confirming
+
     def note_verdict(self, self_sustained: bool | None) -> None:
+        if self_sustained is False and self.needs_verdict:
+            self.summary["storm_onset_ms"] = None
+            self.summary["storm_types"] = []
         self.summary["self_sustained"] = self_sustained
         self.summary["sustained_by"] = self.sustain.sustained_by() if self_sustained else None
         self.summary["stormed"] = has_stormed(self.summary)

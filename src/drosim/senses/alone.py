@@ -78,7 +78,7 @@ def finish_alone(folder: Path, facts: Keys, fly: Connectome | None, remarks: lis
         "format": FORMAT,
         **origin,
         **facts,
-        **dict(zip(("warnings", "notes"), sorted_remarks(remarks), strict=True)),
+        **sorted_remarks(remarks),
         "files": checksums_in(folder),
     }
     (folder / SENSE_RECORD).write_text(to_json(record))

@@ -2,10 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any, Protocol
 
 from drosim.base.arrays import Arrays, Floats, Ints
-from drosim.inputs.drive import Drive
+from drosim.inputs.drive import Drive, Sensed
 from drosim.inputs.entry import Cells, Entry
 from drosim.inputs.fields import Keys
 from drosim.inputs.section import Context
@@ -62,9 +63,13 @@ class Sense(ABC):
     @abstractmethod
     def unpack(self, packed: Arrays, context: Context) -> LiveSense: ...
 
-    def credit_for(self, origin: str) -> str:
-        """`origin` is that of a drive which it made."""
+    def credit_for(self, keys: Keys) -> str:
+        """Returns whose work an entry with these keys rests on."""
         return self.credit
+
+    def files_of(self, keys: Keys, place: str) -> list[Path]:
+        """Returns the files that an organ with these keys reads, and that may change."""
+        return []
 
     def drive(
         self,
@@ -75,9 +80,13 @@ class Sense(ABC):
         isolates: bool = False,
     ) -> Drive:
         asked = tuple(key for key in self.keys if key not in PLACING_KEYS)
-        origin = f"{self.name}: {describe_source(entry, asked)}"
+        sensed = Sensed(
+            origin=f"{self.name}: {describe_source(entry, asked)}",
+            sense=self.name,
+            credit=self.credit_for({key: entry.get(key) for key in asked if key in entry}),
+        )
         return Drive(
-            entry.place, cells, *entry.interval(), table, None, origin, tuple(remarks), isolates
+            entry.place, cells, *entry.interval(), table, None, sensed, tuple(remarks), isolates
         )
 
 

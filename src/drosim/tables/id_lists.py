@@ -7,7 +7,7 @@ import numpy as np
 
 from drosim.base import limits
 from drosim.base.arrays import Longs
-from drosim.base.errors import InputError
+from drosim.base.errors import InputError, Note
 from drosim.base.ids import ID_COLUMNS, parse_ids
 from drosim.tables.encoding import decode
 from drosim.tables.id_columns import IsKnown, id_column
@@ -23,12 +23,14 @@ _R_VECTOR = re.compile(r"\A\s*c(?=\()|(?<=\d)L\b|^ *\[\d+\](?= +\S)", re.MULTILI
 _NUMBER = re.compile(rf"""['="]*{NUMBER}['"]*""")
 
 
-def read_id_list(path: Path, is_known: IsKnown | None = None) -> Longs:
-    """The IDs in the file's order, repeats included."""
+def read_id_list(
+    path: Path, is_known: IsKnown | None = None, remarks: list[str] | None = None
+) -> Longs:
+    """Returns the IDs in the file's order, repeats included. `remarks` gets its unused columns."""
     ids = _read_loose(path)
     if ids is None:
         with open_table(path, _find_layout, "IDs") as table:
-            ids = _read_column(table, is_known)
+            ids = _read_column(table, is_known, [] if remarks is None else remarks)
     if not len(ids):
         raise InputError(f"{path} has no IDs.")
     return ids
@@ -73,10 +75,11 @@ def _find_layout(rows: list[list[str]]) -> Layout | None:
     return None
 
 
-def _read_column(table: Table, is_known: IsKnown | None) -> Longs:
+def _read_column(table: Table, is_known: IsKnown | None, remarks: list[str]) -> Longs:
     index = id_column(table, is_known)
     if index is None:
         index = _only_column_of_ids(table)
+    table.tell_of_unused([index], lambda text: remarks.append(Note(text)))
     parts, count = [np.empty(0, np.int64)], 0
     for (column,) in table.batches([index]):
         parts.append(to_ids(column))

@@ -9,7 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, cast
 
 import numpy as np
 import pyarrow as pa
@@ -29,6 +29,7 @@ _R_DATA = (b"X\n\0\0\0", b"RDX2\n", b"RDX3\n")
 _DAMAGE = (pa.ArrowException, EOFError, UnicodeError, zlib.error, zipfile.BadZipFile)
 # Excel keeps 15 digits of a number.
 _EXCEL_EXACT = 1e15
+_Ranges = Sequence[tuple[tuple[int, int], tuple[int, int]]]  # first and last row and column
 
 
 @contextlib.contextmanager
@@ -93,7 +94,9 @@ def from_arrow(table: pa.Table, source: str) -> Table:
 
 class _LimitedGzip(gzip.GzipFile):
     def read(self, size: int | None = -1) -> bytes:
-        data = super().read(-1 if size is None else size)
+        if size is None or size < 0:  # in blocks, so that the limit comes before memory ends
+            return b"".join(iter(lambda: self.read(2**24), b""))
+        data = super().read(size)
         limits.refuse_above(limits.UNPACKED_BYTES, self.tell(), "unpacked bytes", self.name)
         return data
 
@@ -162,16 +165,15 @@ def _open_workbook(path: Path, source: str, find_layout: FindLayout) -> Table | 
         limits.refuse_above(limits.UNPACKED_ARCHIVE_BYTES, size, "unpacked bytes", source)
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(path.read_bytes()))
-        sheets = {
-            name: workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
-            for name in workbook.sheet_names
-        }
+        sheets = {name: workbook.get_sheet_by_name(name) for name in workbook.sheet_names}
+        cells = {name: sheet.to_python(skip_empty_area=False) for name, sheet in sheets.items()}
+        merged = {name: sheet.merged_cell_ranges or [] for name, sheet in sheets.items()}
     except CalamineError as error:
         raise InputError(
             f"{source} cannot be read as a workbook ({error}).\n"
             "If it is a zip archive, unpack it; otherwise save it again, or as CSV."
         ) from error
-    tables = {name: _from_cells(rows, source, find_layout) for name, rows in sheets.items()}
+    tables = {name: _from_cells(cells[name], merged[name], source, find_layout) for name in sheets}
     usable = [name for name, table in tables.items() if table]
     if usable[1:]:
         warn(
@@ -189,12 +191,23 @@ def _cell_text(cell: object) -> str:
     return repr(cell).removesuffix(".0")
 
 
-def _from_cells(cells: list[list[Any]], source: str, find_layout: FindLayout) -> Table | None:
+def _fill(rows: list[list[str]], merged: _Ranges) -> None:
+    """Gives every cell of a merged range the value that only its first one holds."""
+    for (top, left), (bottom, right) in merged:
+        if top < len(rows) and left < len(rows[top]):
+            for row in rows[top : bottom + 1]:
+                row[left : right + 1] = [rows[top][left]] * len(row[left : right + 1])
+
+
+def _from_cells(
+    cells: Sequence[Sequence[object]], merged: _Ranges, source: str, find_layout: FindLayout
+) -> Table | None:
     rows = [[_cell_text(cell) for cell in row] for row in cells]
     layout = find_layout(rows[:HEAD_ROWS])
     if layout is None:
         return None
     header, first = layout
+    _fill(rows, merged)  # only now, or a title across the table would look like a header
 
     def read(columns: Sequence[int]) -> Iterator[tuple[list[pa.Array], Longs]]:
         arrays = [pa.array([row[index] for row in rows[first:]], pa.string()) for index in columns]

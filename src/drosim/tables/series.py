@@ -12,6 +12,7 @@ from drosim.base.arrays import Doubles, Floats, Longs
 from drosim.base.errors import InputError, warn
 from drosim.base.folders import check_if_stored
 from drosim.tables.reader import open_table, reading
+from drosim.tables.summaries import summary_rows, without_rows
 from drosim.tables.table import Layout, Table, plain_name
 from drosim.tables.values import NUMBER, to_numbers
 
@@ -63,7 +64,14 @@ def _from_table(table: Table, every_ms: float | None) -> Series:
     used = [i for i, name in enumerate(table.names) if _is_channel(name) or not has_header]
     _refuse_nameless_channels(table, used)
     blocks, rows = [], []
-    for columns in table.batches(used):
+    labels = [0] if 0 not in used else []  # where a program names its rows of statistics
+    for columns in table.batches([*used, *labels]):
+        if labels:
+            columns = without_rows(columns[:-1], summary_rows(columns[-1:]))
+            is_filled = np.any([np.asarray(c.values.is_valid()) for c in columns], axis=0)
+            if not is_filled.any():
+                continue
+            columns = without_rows(columns, ~is_filled)
         if not has_header:
             columns = [c for c in columns if c.values.null_count < len(c.values)]
         blocks.append(np.column_stack([to_numbers(column) for column in columns]))

@@ -12,6 +12,7 @@ from drosim.base.arrays import Longs
 from drosim.base.errors import InputError, shown
 
 BATCH_ROWS = 2**18
+NAMELESS = ("Unnamed: ", "__index_level_")  # how pandas begins the name of a column without one
 _SAMPLE_ROWS = 10_000
 
 # From a file's first rows: the index of the header (None without one) and of the first data row.
@@ -81,7 +82,9 @@ class Table:
         return list(dict.fromkeys(index for index in found if index is not None))
 
     def sample(self, columns: Sequence[int]) -> list[Column]:
-        """The first rows, or no columns if there are none."""
+        """Returns the first rows, or no columns if there are none."""
+        if not columns:
+            return []
         return [
             replace(c, values=c.values[:_SAMPLE_ROWS], rows=c.rows[:_SAMPLE_ROWS])
             for c in next(self.batches(columns), [])
@@ -97,6 +100,13 @@ class Table:
             if alias in names:
                 return names.index(alias)
         return None
+
+    def tell_of_unused(self, used: Sequence[int], tell: Callable[[str], None]) -> None:
+        """Names the columns that a reader has no use for, if there are any."""
+        names = [name for index, name in enumerate(self.names) if index not in used]
+        if unused := [name for name in names if name and not name.startswith(NAMELESS)]:
+            taken = listed([self.names[index] for index in used])
+            tell(f"{self.source} is read by its columns {taken}. Left out: {listed(unused)}.")
 
     def require(self, aliases: Sequence[str]) -> int:
         index = self.find(aliases)

@@ -18,7 +18,7 @@ import pyarrow.csv
 from drosim.base.arrays import Longs
 from drosim.base.errors import InputError, shown, warn
 from drosim.tables.dialects import Dialect, check_quotes, dialect_of, is_comment
-from drosim.tables.encoding import decode
+from drosim.tables.encoding import encoding_of
 from drosim.tables.table import BATCH_ROWS, FindLayout, Table
 
 HEAD_ROWS = 200
@@ -33,10 +33,9 @@ def open_text(
     stack: contextlib.ExitStack, opener: Opener, source: str, find_layout: FindLayout
 ) -> Table | None:
     with opener() as file:
-        sample = file.read(_SAMPLE_BYTES)
-    if len(sample) == _SAMPLE_BYTES and b"\0" not in sample:
-        sample = sample[: max(sample.rfind(b"\n"), sample.rfind(b"\r")) + 1]  # whole characters
-    text, encoding = decode(sample, source)
+        encoding = encoding_of(file.read(), source)
+    with io.TextIOWrapper(opener(), encoding, "replace", newline="") as decoded:
+        text = decoded.read(_SAMPLE_BYTES).lstrip("\ufeff")
     lines = list(itertools.islice(io.StringIO(text, newline=""), HEAD_ROWS))
     dialect = dialect_of(lines, text)
     head = [[cell.strip() for cell in dialect.split(line)] for line in lines]

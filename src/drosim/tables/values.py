@@ -1,5 +1,8 @@
 """Turns a column into IDs or numbers, or names the first cell that is neither."""
 
+import re
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,6 +12,38 @@ from drosim.base.ids import NOT_AN_ID, ROUNDED, exact_below, parse_id
 from drosim.tables.table import Column, is_text
 
 NUMBER = r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?"
+
+
+# What programs write for a value that was not measured.
+MISSING = ("na", "n/a", "#n/a", "nan", "null")
+_GROUPED = r"^[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$"
+_AMBIGUOUS = "could have decimals or thousands. Write numbers without thousands separators."
+
+
+def is_missing(cell: object) -> bool:
+    return cell is None or str(cell).casefold() in MISSING
+
+
+def number_in(text: str) -> int | float | None:
+    """Returns the number in one cell, or None. Raises ValueError if it is unclear."""
+    if not re.fullmatch(NUMBER, text := text.replace("\u2212", "-")):
+        return None
+    if text.lstrip("+-").isdecimal():
+        return int(text)
+    if re.match(_GROUPED.format(mark=","), text):
+        raise ValueError(_AMBIGUOUS)
+    value = float(text.replace(",", "."))
+    return int(value) if value.is_integer() and abs(value) < 2**53 else value
+
+
+def to_numbers_or_nan(column: Column) -> Doubles:
+    """Returns finite values, and NaN for each that was not measured."""
+    is_given = np.array([not is_missing(cell) for cell in column.values.to_pylist()], bool)
+    numbers = np.full(len(is_given), np.nan)
+    if is_given.any():
+        given = replace(column, values=column.values.filter(is_given), rows=column.rows[is_given])
+        numbers[is_given] = to_numbers(given)
+    return numbers
 
 
 def to_ids(column: Column) -> Longs:
@@ -69,8 +104,7 @@ def _with_decimal_points(column: Column) -> pa.Array:
     _refuse_any(column, pc.invert(is_number), "is not a number.")
     # A mark before exactly three digits may group thousands, unless another cell shows otherwise.
     for mark in ",." if column.decimal_comma else ",":
-        grouped = pc.match_substring_regex(values, rf"^[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$")
+        grouped = pc.match_substring_regex(values, _GROUPED.format(mark=mark))
         if not pc.any(pc.and_not(pc.match_substring(values, mark), grouped)).as_py():
-            advice = "Write numbers without thousands separators."
-            _refuse_any(column, grouped, f"could have decimals or thousands. {advice}")
+            _refuse_any(column, grouped, _AMBIGUOUS)
     return pc.replace_substring(values, ",", ".")

@@ -1,5 +1,6 @@
 """`drosim.validate`: known circuits with their controls, and a scoreboard of public recordings."""
 
+import contextlib
 import functools
 import os
 from collections.abc import Callable, Iterable
@@ -11,9 +12,18 @@ from drosim.analysis.analysis import analysis_data
 from drosim.analysis.journal import OtherAnalysisError
 from drosim.analysis.kinds.circuits.checking import check_circuits
 from drosim.analysis.kinds.circuits.known import KnownCircuit, read_circuit
-from drosim.analysis.study import Options
-from drosim.base.atomic import AlreadyThereError
-from drosim.base.errors import InputError
+from drosim.analysis.kinds.score.scoring import FILES
+from drosim.analysis.running import Options
+from drosim.base.atomic import AlreadyThereError, remove_folder
+from drosim.base.errors import DrosimError, InputError
+from drosim.base.files import seal_of
+from drosim.base.folders import (
+    ANALYSIS_RECORD,
+    JOURNAL,
+    LOCK,
+    DamagedResultError,
+    check_replaceable,
+)
 from drosim.base.ids import is_list
 from drosim.base.keywords import explaining_keywords
 from drosim.base.progress import showing_progress
@@ -22,20 +32,22 @@ from drosim.connectome.loading import DEFAULT_CONNECTOME, opened
 from drosim.connectome.naming.vocabulary import checked_names
 from drosim.connectome.provenance import describe_origin
 from drosim.engine.runs import parse
-from drosim.experiment.profile import PROFILES, USUAL_PROFILE, profile_label, read_profile
-from drosim.experiment.sources import Request
-from drosim.inputs.fields import Fields, Keys
-from drosim.results.analysis_data import AnalysisData
-from drosim.senses.registry import RESOURCES
+from drosim.experiment.profile import PROFILES, USUAL_PROFILE, profile_label, with_profile
+from drosim.experiment.sources import Request, read_request
+from drosim.inputs.fields import Fields, Keys, plain_values
+from drosim.results.analysis_data import TRIALS, AnalysisData, read_analysis_record
 from drosim.senses.sight.lobe.resource import FLYVIS
 from drosim.senses.sight.retina import eye_columns
 from drosim.senses.sight.sense import keeping_all_that_is_seen
 from drosim.validation.data_sets import DATA_SETS
-from drosim.validation.scoreboard import PLAIN, score_row, scored
+from drosim.validation.downloads import RESOURCES
+from drosim.validation.scoreboard import PLAIN, score_rows, scored
 from drosim.validation.validation import FORMAT, CheckRow, Validation, ValidationRecord
 
 CIRCUITS = sorted(Path(__file__).with_name("circuits").glob("*.toml"))
 _CONTROLS = {"shuffled": "shuffle", "relabelled": "relabel"}
+_CIRCUITS_PART = "circuits"
+_PARTS_FILES = {ANALYSIS_RECORD, JOURNAL, LOCK, TRIALS, "checks.parquet", *FILES}
 _Found = TypeVar("_Found")
 
 
@@ -50,6 +62,7 @@ def validate(
     threads: int | None = None,
     scheduler: Any = None,
     out: str | os.PathLike[str] | None = None,
+    force: bool = False,
     progress: bool = False,
 ) -> Validation:
     """Check the model against known circuits, and score it on public recordings.
@@ -64,6 +77,7 @@ def validate(
         threads: How many cores to use; by default all. It never changes a result.
         scheduler: A Dask cluster to run on: its address, or a `Client`.
         out: A folder for each part's analysis. The same call resumes there after an interruption.
+        force: Make a part again if `out` holds a damaged one, or another analysis in its place.
         progress: Show a progress bar.
 
     Returns:
@@ -76,31 +90,66 @@ def validate(
     has_scoreboard = Fields({"scoreboard": scoreboard}, "validate", ["scoreboard"]).flag(
         "scoreboard"
     )
-    known = [
-        read_circuit(path) for path in (*CIRCUITS, *(circuits if is_list(circuits) else [circuits]))
-    ]
-    if len({circuit.name for circuit in known}) < len(known):
-        raise InputError("Two known circuits have the same name. Give yours another.")
-    read_profile(Request({"profile": profile}, "validate"))
-    fly, options = opened(connectome), Options(backend, threads, scheduler, out, False)
+    known = _known_circuits(circuits)
+    with_profile(Request({"profile": profile}, "validate"))  # so that a wrong one is found at once
+    fly, options = opened(connectome), Options(backend, threads, scheduler, out, force)
     with showing_progress(progress):
         rows = _circuit_rows(fly, known, profile, options)
         scores = _scores(fly, profile, options) if has_scoreboard else {}
     verdicts = {row["verdict"] for row in rows if row["condition"] == "profile"}
+    figures = [score_rows(DATA_SETS[name], model, found) for (name, model), found in scores.items()]
     record: ValidationRecord = {
+        "fingerprint": request_fingerprint(fly, profile, circuits, has_scoreboard),
         "format": FORMAT,
         **describe_origin(fly, 2),
         "profile": profile_label(profile),
         "passed": verdicts - {"skipped"} == {"pass"},
         "table": [row for row in rows if row["condition"] != "relabelled"],
         "relabelled": [row for row in rows if row["condition"] == "relabelled"],
-        "scoreboard": [
-            score_row(DATA_SETS[name], model, found) for (name, model), found in scores.items()
-        ],
+        "scoreboard": [own[0] for own in figures],
+        "further_scores": [row for own in figures for row in own[1:]],
     }
     return Validation(
         record, {key: found for key, found in scores.items() if not isinstance(found, str)}
     )
+
+
+def request_fingerprint(
+    fly: Connectome, profile: object, circuits: object, scoreboard: bool
+) -> str:
+    """Returns what is equal for the same validation, so that only its own report is replaced."""
+    merged = with_profile(Request({"profile": profile}, "validate")).profile
+    asked = {
+        "connectome": fly.content_hash,
+        "profile": merged and plain_values(merged.keys),
+        "circuits": [plain_values(read_request(path).keys) for path in _own_files(circuits)],
+        "scoreboard": scoreboard,
+    }
+    return seal_of(asked)
+
+
+def remove_parts(folder: Path) -> None:
+    """Removes the analyses that a validation has made there, and the folder if that empties it."""
+    models = (PLAIN, *PROFILES, "own")
+    for name in (_CIRCUITS_PART, *(f"{each}-{model}" for each in DATA_SETS for model in models)):
+        with contextlib.suppress(DrosimError):
+            if read_analysis_record(folder / name)["kind"] in ("circuits", "score"):
+                check_replaceable(folder / name, force=True)
+                remove_folder(folder / name)
+    with contextlib.suppress(OSError):
+        folder.rmdir()
+
+
+def _own_files(circuits: Any) -> list[Any]:
+    return list(circuits) if is_list(circuits) else [circuits]
+
+
+def _known_circuits(circuits: object) -> list[KnownCircuit]:
+    known = [read_circuit(path, is_built_in=True) for path in CIRCUITS]
+    known += map(read_circuit, _own_files(circuits))
+    if len({circuit.name for circuit in known}) < len(known):
+        raise InputError("Two known circuits have the same name. Give yours another.")
+    return known
 
 
 def _circuit_rows(
@@ -127,7 +176,7 @@ def _circuit_rows(
     }
     checks = [check for check, why in why_not.items() if not why]
     found = _in_folder(
-        options, "circuits", lambda own: check_circuits(fly, checks, conditions, own)
+        options, _CIRCUITS_PART, lambda own: check_circuits(fly, checks, conditions, own)
     )
     results = dict(zip(checks, analysis_data(found).table.to_pylist(), strict=True))
     return [
@@ -138,6 +187,7 @@ def _circuit_rows(
             "source": circuit.source,
             "measured": why or results[circuit, name]["measured"],
             "verdict": "skipped" if why else _verdict(results[circuit, name], name in _CONTROLS),
+            "stormed": not why and results[circuit, name]["stormed"],
             "fitted": name == "profile" and profile_label(profile) in circuit.fitted,
         }
         for (circuit, name), why in why_not.items()
@@ -161,7 +211,7 @@ def _scores(
         why = _lacking(fly, data_set.downloads)
         if not why and (table := data_set.table(fly)).empty:
             why = f"{fly.name} lacks its cells"
-        with keeping_all_that_is_seen():
+        with keeping_all_that_is_seen(fly):
             for name, each in models.items():
                 folder = f"{data_set.name}-{name if name in (PLAIN, *PROFILES) else 'own'}"
                 work = functools.partial(scored, fly, data_set, None if why else table, each)
@@ -183,12 +233,21 @@ def _score_or_reason(
 
 
 def _in_folder(options: Options, name: str, work: Callable[[Options], _Found]) -> _Found:
-    """What another validation has left there is done anew."""
-    own = replace(options, out=options.out and Path(options.out, name))
+    """Returns one part's answer. Even with `force`, a sound part of the same request is kept."""
+    folder = None if options.out is None else Path(options.out, name).expanduser()
+    own = replace(options, out=folder, force=False)
     try:
         return work(own)
     except OtherAnalysisError:
-        return work(replace(own, force=True))
+        if not options.force:
+            raise
+    except DamagedResultError:
+        if not (options.force and folder):
+            raise
+        # With its record damaged, only its files' names tell that it holds nothing of the user's.
+        if {path.name for path in folder.iterdir()} <= _PARTS_FILES:
+            remove_folder(folder)
+    return work(replace(own, force=True))
 
 
 def _misfit(fly: Connectome, profile: Any, options: Options) -> str | None:

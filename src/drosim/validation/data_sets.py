@@ -14,6 +14,16 @@ from drosim.connectome.connectome import Connectome
 from drosim.connectome.loading import DEFAULT_CONNECTOME, opened
 from drosim.connectome.naming.vocabulary import COMMON
 from drosim.inputs.fields import Keys
+from drosim.validation.figures import (
+    ANSWERING,
+    CORRELATION,
+    ERROR,
+    MEAN,
+    MEDIAN,
+    OF_YES_OR_NO,
+    TUNED_TYPES,
+    BoardFigure,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,7 +43,7 @@ class DataSet:
     source: str
     downloads: tuple[str, ...]
     experiment: Keys
-    figure: str  # what the scoreboard shows: a key of its FIGURES
+    figures: tuple[BoardFigure, ...]  # what the scoreboard shows; the main one first
 
     def table(self, fly: Connectome) -> "pd.DataFrame":
         """Without the rows whose cells this connectome lacks."""
@@ -47,10 +57,10 @@ class DataSet:
         has_cells = functools.cache(lambda selector: len(selecting.first_match([selector])) > 0)
         return table[table["neurons"].map(has_cells).astype(bool)].reset_index(drop=True)
 
-    def keys(self, profile: Keys) -> dict[str, Any]:
-        """`profile` has the keys of the one that it is to run with."""
+    def keys(self, light: Keys) -> dict[str, Any]:
+        """Returns its experiment. `light` has what its profile says of that sense."""
         keys: dict[str, Any] = {"names": COMMON, **self.experiment}
-        if "light" in keys and "through" not in profile.get("light", {}):
+        if "light" in keys and "through" not in light:
             keys["light"] = {**keys["light"], "through": USUAL_THROUGH}
         return keys
 
@@ -58,15 +68,24 @@ class DataSet:
 DATA_SETS = {
     each.name: each
     for each in (
-        DataSet("receptor-terminals", "Receptor neurons' ΔF/F", _HONG, _SMELL, _ODOURS, "r"),
-        DataSet("badel", "Projection neurons' ΔF/F", "Badel et al. 2016", _SMELL, _ODOURS, "r"),
+        DataSet(
+            "receptor-terminals", "Receptor neurons' ΔF/F", _HONG, _SMELL, _ODOURS, (CORRELATION,)
+        ),
+        DataSet(
+            "badel",
+            "Projection neurons' ΔF/F",
+            "Badel et al. 2016",
+            _SMELL,
+            _ODOURS,
+            (CORRELATION,),
+        ),
         DataSet(
             "bhandawat",
             "Projection neurons' Hz, from receptors'",
             "Bhandawat et al. 2007",
             ("recordings",),
             _ODOURS,
-            "r; error",
+            (CORRELATION, ERROR),
         ),
         DataSet(
             "kenyon-correlations",
@@ -74,7 +93,7 @@ DATA_SETS = {
             _HONG,
             _SMELL,
             _ODOURS,
-            "r; mean (flies: 0.12)",
+            (CORRELATION, MEAN),
         ),
         DataSet(
             "kenyon-shares",
@@ -82,7 +101,7 @@ DATA_SETS = {
             _HONG,
             _SMELL,
             _ODOURS,
-            "median (flies: 7.6%)",
+            (MEDIAN,),
         ),
         DataSet(
             "mbons",
@@ -90,7 +109,7 @@ DATA_SETS = {
             "Hige et al. 2015",
             ("door",),
             _ODOURS,
-            "at 5 Hz or more (flies: 16 of 17)",
+            (ANSWERING,),
         ),
         DataSet(
             "klapoetke",
@@ -98,7 +117,7 @@ DATA_SETS = {
             "Klapoetke et al. 2022",
             _SIGHT,
             {"duration": "600ms", "light": {"source": "rectangle", "azimuth": 60, "speed": 100}},
-            "types with r ≥ 0.6",
+            (TUNED_TYPES,),
         ),
         DataSet(
             "looms",
@@ -106,7 +125,7 @@ DATA_SETS = {
             "drosim's own grid, and no recording",
             ("flyvis",),
             {"duration": "800ms", "light": {"source": "looming"}},
-            "ROC area; hits; false alarms",
+            OF_YES_OR_NO,
         ),
         DataSet(
             "shiu",
@@ -114,7 +133,7 @@ DATA_SETS = {
             "Shiu et al. 2024",
             ("recordings",),
             {**_ODOURS, "drive": [{"neurons": "sugar", "rate": 50}]},
-            "ROC area; hits; false alarms",
+            OF_YES_OR_NO,
         ),
     )
 }

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, TypedDict
 
 from drosim.base.notebooks import notebook_html
+from drosim.base.words import counted
 from drosim.connectome.provenance import Provenance
 from drosim.results.analysis_data import AnalysisData
 from drosim.validation.scoreboard import ScoreRow
@@ -21,6 +22,7 @@ class CheckRow(TypedDict):
     source: str
     measured: str
     verdict: str  # pass, FAIL or skipped; of a control, lost, silent or KEPT
+    stormed: bool  # in some trial, so the verdict may be of the storm and not of the circuit
     fitted: bool  # the profile was made to pass it, so a pass is no prediction
 
 
@@ -30,7 +32,9 @@ class ValidationRecord(Provenance):
     passed: bool
     table: list[CheckRow]  # plain, profile and shuffled
     relabelled: list[CheckRow]
-    scoreboard: list[ScoreRow]
+    fingerprint: str  # of what was asked
+    scoreboard: list[ScoreRow]  # each data set's main figure
+    further_scores: list[ScoreRow]
 
 
 class Validation:
@@ -84,11 +88,20 @@ def by_check(record: ValidationRecord) -> list[list[CheckRow]]:
     return list(checks.values())
 
 
-def by_data_set(record: ValidationRecord) -> list[list[ScoreRow]]:
+def by_figure(record: ValidationRecord) -> list[list[ScoreRow]]:
     sets: dict[str, list[ScoreRow]] = {}
-    for row in record["scoreboard"]:
-        sets.setdefault(row["data_set"], []).append(row)
+    order = [row["data_set"] for row in record["scoreboard"]]
+    rows = [*record["scoreboard"], *record["further_scores"]]
+    for row in sorted(rows, key=lambda row: order.index(row["data_set"])):
+        sets.setdefault(row["title"], []).append(row)
     return list(sets.values())
+
+
+def verdict_text(row: CheckRow) -> str:
+    marks = [
+        name for name, applies in (("fitted", row["fitted"]), ("STORM", row["stormed"])) if applies
+    ]
+    return f"{row['verdict']} ({', '.join(marks)})" if marks else row["verdict"]
 
 
 def summary_of(record: ValidationRecord) -> str:
@@ -105,15 +118,14 @@ def summary_of(record: ValidationRecord) -> str:
         )
 
     fitted = sum(row["fitted"] and row["verdict"] == "pass" for row in record["table"])
+    storms = sum(row["stormed"] for row in record["table"] if row["condition"] == "profile")
+    (plain, checks), (passed, tried) = count("plain", "pass"), count("profile", "pass")
+    was_fitted = f"; it was fitted to pass {fitted} of those" if fitted else ""
+    stormed = (
+        f" With the profile, the network stormed in {counted(storms, 'check')}." if storms else ""
+    )
     return (
-        "On {} the plain model passes {} of {} checks, and the profile {} passes {} of "
-        "{}{}. {}. {}."
-    ).format(
-        record["connectome"]["name"],
-        *count("plain", "pass"),
-        record["profile"],
-        *count("profile", "pass"),
-        f"; it was fitted to pass {fitted} of those" * bool(fitted),
-        control("shuffled"),
-        control("relabelled"),
+        f"On {record['connectome']['name']} the plain model passes {plain} of {checks} checks, and "
+        f"the profile {record['profile']} passes {passed} of {tried}{was_fitted}.{stormed} "
+        f"{control('shuffled')}. {control('relabelled')}."
     )

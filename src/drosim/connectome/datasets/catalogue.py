@@ -1,10 +1,12 @@
 """The known releases, and their import into the store."""
 
+import contextlib
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from drosim.base.errors import DrosimError, InputError, suggest
+from drosim.base.errors import DrosimError, InputError, suggest, warn
 from drosim.connectome import store
 from drosim.connectome.connectome import Connectome, assemble
 from drosim.connectome.datasets import fetching, standin
@@ -50,10 +52,16 @@ def get(
     if name == standin.NAME:
         return _generate_standin(force)
     release = RELEASES[name]
-    if folder is not None:
-        return _import(name, release, fetching.in_folder(release, folder, accept_changed), force)
-    with fetching.downloaded(release, mirror, accept_changed) as paths:
-        return _import(name, release, paths, force)
+    with contextlib.ExitStack() as stack:
+        if folder is None:
+            paths = stack.enter_context(fetching.downloaded(release, mirror, accept_changed))
+        else:
+            paths = fetching.in_folder(release, folder, accept_changed)
+        changes = fetching.changes(release, paths, accept_changed)
+        connectome = _import(name, release, paths, force, changes)
+    for change in changes:
+        warn(change)
+    return connectome
 
 
 def import_release(name: str, folder: Path, *, force: bool = False) -> Connectome:
@@ -104,7 +112,9 @@ def _generate_standin(force: bool) -> Connectome:
     return connectome
 
 
-def _import(name: str, release: Release, paths: fetching.Paths, force: bool) -> Connectome:
+def _import(
+    name: str, release: Release, paths: fetching.Paths, force: bool, changes: Sequence[str] = ()
+) -> Connectome:
     logger.info("importing %s from %s", name, ", ".join(map(str, paths)))
     connectome = assemble(name, *release.read(*paths))
     origin = connectome.origin
@@ -112,7 +122,7 @@ def _import(name: str, release: Release, paths: fetching.Paths, force: bool) -> 
         standin.NAME in p.name for p in paths if p
     ):
         origin = replace(origin, dataset=standin.NAME, citation=standin.CITATION, synthetic=True)
-    notes = (*origin.import_notes, _compare_totals(connectome, release))
+    notes = (*changes, *origin.import_notes, _compare_totals(connectome, release))
     connectome.origin = replace(origin, import_notes=notes)
     store.save(connectome, force=force)
     return connectome

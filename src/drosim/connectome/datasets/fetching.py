@@ -17,6 +17,7 @@ from drosim.connectome.download import DownloadError, download
 from drosim.tables.reader import reading
 
 MIRROR_SETTING = "DROSIM_MIRROR"
+_NOT_IT = "It is damaged, or of another version."
 Paths = list[Path | None]
 
 
@@ -34,12 +35,14 @@ def in_folder(release: Bundle, folder: Path, accept_changed: bool) -> Paths:
     for file, path in present.items():
         with reading(path):
             mismatch = _mismatch(path, file)
-        if mismatch and not _accepted(mismatch, file, accept_changed):
+        if mismatch and not _may_differ(file, accept_changed):
             other = (
                 "\nTo import other files of this layout under a name of your own, run "
                 f"`drosim data import NAME --release {folder}`."
             )
-            raise InputError(f"{mismatch}\n{_way_on(file)}{other * isinstance(release, Release)}")
+            raise InputError(
+                f"{mismatch}\n{_NOT_IT}{other if isinstance(release, Release) else ''}"
+            )
     return paths
 
 
@@ -69,7 +72,7 @@ def downloaded(release: Bundle, mirror: str | None, accept_changed: bool) -> Ite
         except InputError:
             # No checksum keeps these from being reused for ever, unreadable as they are.
             for path, file in zip(paths, release.files, strict=True):
-                if path and (not file.sha256 or file.refreshed):
+                if path and (not file.sha256 or _may_differ(file, accept_changed)):
                     path.unlink()
             raise
         shutil.rmtree(folder)
@@ -106,39 +109,43 @@ def _download_or_skip(
 
 def _download(file: ReleaseFile, folder: Path, mirror: str | None, accept_changed: bool) -> Path:
     path, part = folder / file.name, folder / f"{file.name}.part"
-    if path.exists():
-        mismatch = _mismatch(path, file)
-        if not mismatch or _accepted(mismatch, file, accept_changed):
-            return path
+    may_differ = _may_differ(file, accept_changed)
+    if path.exists() and (may_differ or not _mismatch(path, file)):
+        return path
     url = f"{mirror.rstrip('/')}/{file.name}" if mirror else file.url
     # Wrong bytes may be the remains of an earlier try, or an unnoticed cut: start over, once.
     for _ in range(2):
-        download(url, part, None if file.refreshed else file.size)  # a patch may resize it
-        part.replace(path)
-        mismatch = _mismatch(path, file)
-        if not mismatch or _accepted(mismatch, file, accept_changed):
-            return path
-    if not file.refreshed:
-        path.unlink()
-    raise DownloadError(f"{mismatch}\nIt came from {url}. {_way_on(file)}")
+        # A file that changed between two tries would be half of each version.
+        may_be_mixed = part.exists()
+        download(url, part, None if may_differ else file.size)  # a patch may resize it
+        mismatch = _mismatch(part, file)
+        if not mismatch or (may_differ and not may_be_mixed):
+            return part.replace(path)
+        part.unlink()
+    raise DownloadError(f"{mismatch}\nIt came from {url}. {_NOT_IT}")
+
+
+def changes(release: Bundle, paths: Paths, accept_changed: bool) -> list[str]:
+    """Returns a sentence, with its hash, on each file that was taken though it has changed."""
+    sentences = []
+    for file, path in zip(release.files, paths, strict=True):
+        is_unchecked = file.sha256 and _may_differ(file, accept_changed)
+        if path and is_unchecked and (found := sha256_of(path)) != file.sha256:
+            why = "its publisher updates it in place" if file.refreshed else "that was accepted"
+            sentences.append(
+                f"{file.name} is not the version that drosim knows, and {why}. Its SHA-256 is "
+                f"{found}. It passed the checks of its layout; results may differ from other "
+                "people's."
+            )
+    return sentences
 
 
 def _mismatch(path: Path, file: ReleaseFile) -> str | None:
     if file.sha256 is None or (found := sha256_of(path)) == file.sha256:
         return None
-    return f"{path} is not the published file: its SHA-256 is {found}, not {file.sha256}."
+    named = path.with_name(file.name)
+    return f"{named} is not the published file: its SHA-256 is {found}, not {file.sha256}."
 
 
-def _accepted(mismatch: str, file: ReleaseFile, accept_changed: bool) -> bool:
-    if accepted := accept_changed and file.refreshed:
-        warn(f"{mismatch} It is used as it is, so results may differ from other people's.")
-    return accepted
-
-
-def _way_on(file: ReleaseFile) -> str:
-    if file.refreshed:
-        return (
-            "The publisher updates its files in place, so this may be a newer version. "
-            "To go on with it, add --accept-changed."
-        )
-    return "It is damaged, or of another version."
+def _may_differ(file: ReleaseFile, accept_changed: bool) -> bool:
+    return file.refreshed or accept_changed

@@ -26,6 +26,12 @@ GROUPS = {
     "descending": "superclass:descending_neuron",
     "motor": "superclass:*_motor",
 }
+# The stand-in and FlyWire share those above, and have no such classes.
+OWN_GROUPS = {
+    **GROUPS,
+    "tactile": "class:mechanosensory_tactile",
+    "proprioceptive": "class:mechanosensory_proprioceptive",
+}
 _URL = "https://storage.googleapis.com/flyem-male-cns/v1.0/connectome-data/flat-connectome/"
 
 
@@ -44,7 +50,7 @@ def read(annotation_file: Path, transmitter_file: Path, weight_file: Path) -> Pa
     return (
         graph,
         annotate(ids, sign, columns),
-        Origin("malecns", CITATION, groups=GROUPS, import_notes=notes),
+        Origin("malecns", CITATION, groups=OWN_GROUPS, import_notes=notes),
     )
 
 
@@ -88,7 +94,7 @@ RELEASE = Release(
     totals={"neurons": 166_700, "edges": 25_582_938, "synapses": 124_177_617},
     disk_bytes=1_450_000_000,
     read=read,
-    groups=tuple(GROUPS.items()),
+    groups=tuple(OWN_GROUPS.items()),
     traits=Traits(
         "M",
         "MaleCNS has about 1.8 times the synapses per neuron, so most stimuli set off a storm; "

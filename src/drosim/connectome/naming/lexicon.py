@@ -64,7 +64,8 @@ class Lexicon:
     def of_paper_name(self, word: str, remarks: list[str]) -> Mask | None:
         name, types = papers.types_called(word)
         if not types:
-            return self._of_named_ids(word, remarks)
+            known = self._of_respelt(word, remarks)
+            return self._of_named_ids(word, remarks) if known is None else known
         found = np.logical_or.reduce(self.of_types(types, COMMON, remarks))
         # A release may use the paper's name itself, and have no match for it.
         cells: Mask = found if found.any() else self.of_types([name], None, [])[0]
@@ -83,6 +84,27 @@ class Lexicon:
                 for own in common.own_types(named[np.isin(their_codes, codes)])[: len(types)]:
                     shown.setdefault(own, name)
         return {own: name for own, name in shown.items() if papers.plain(own) != papers.plain(name)}
+
+    def relatives_of(self, word: str, names: str | None) -> str:
+        """Returns a sentence, led by a space, on the types that are parts of this name; or ""."""
+        known = self.vocabulary(names).names
+        parts = sorted(name for name in known if name.startswith(f"{word}_"))
+        if f"ORN_{word}" in known:
+            neurons = [name for name in parts if name.endswith("PN")]
+            others = f", and its projection neurons {_some(neurons)}" if neurons else ""
+            return f" That is a glomerulus: its receptor neurons are ORN_{word}{others}."
+        if parts:
+            return f" Its subtypes are {_some(parts)}; {word}_* takes them all."
+        return ""
+
+    def _of_respelt(self, word: str, remarks: list[str]) -> Mask | None:
+        """Returns the cells of a type that is this name spelt otherwise, as EPG is E-PG."""
+        own = self.vocabulary(None)
+        for name in (word.replace("-", ""), *papers.cell_names_of(word)):
+            if name != word and (codes := own.codes_of([name])):
+                remarks.append(Note(f"{word} is taken as the type {name} of {self._name}."))
+                return own.cells_of(codes)
+        return None
 
     def _of_named_ids(self, word: str, remarks: list[str]) -> Mask | None:
         places, is_here = find_sorted(self._ids, np.array(papers.ids_called(word), np.int64))

@@ -17,6 +17,7 @@ _CELLS = {
     "P9": "DNp09", "oDN1": "DNg97", "MDN": "DNp50", "moonwalker": "DNp50", "Foxglove": "CB0890",
     "Bluebell": "DNg60", "GF": "DNp01", "giant fibre": "DNp01", "giant fiber": "DNp01",
     "DNHS1": "DNp15", "DNOVS1": "DNp20", "DNOVS2": "DNp22", "vpoDN": "DNp37",
+    "BDN2": "DNg100",
 }  # fmt: skip
 SPACED_NAMES = [name for name in _CELLS if " " in name]
 # A mushroom body's cells by compartment, in the order of their numbers.
@@ -53,6 +54,16 @@ TASTE_RECEPTORS = {
     "ppk28": ("type:LB3a", "subclass:sugar/water"), "Ir94e": ("type:LB1e", "subclass:low-salt"),
 }  # fmt: skip
 _LETTERS = {"gamma": "g", "γ": "g", "alpha": "a", "α": "a", "beta": "b", "β": "b", "prime": "'"}
+
+
+def types_of_cell_name(name: str) -> list[str]:
+    """Returns FlyWire's types for a name that other releases take from papers, such as MDN."""
+    return _CELLS.get(name, "").split()
+
+
+def cell_names_of(kind: str) -> list[str]:
+    """Returns the names of papers that stand for just this type of FlyWire."""
+    return [name for name, types in _CELLS.items() if types == kind]
 
 
 def plain(name: str) -> str:

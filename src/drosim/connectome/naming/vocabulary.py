@@ -9,6 +9,7 @@ import pyarrow as pa
 from drosim.base.arrays import Ints, Longs, Mask
 from drosim.base.errors import InputError, shown
 from drosim.connectome.annotations import coded
+from drosim.connectome.naming.papers import types_of_cell_name
 from drosim.connectome.naming.public_tables import optic_matches
 
 TITLES = {
@@ -21,6 +22,8 @@ TITLES = {
 COMMON = "flywire"  # every adult release has matches to it, so papers' names go through it
 _NAMES_OF_DATASET = {"shiu-783": "flywire", "shiu-630": "flywire", "standin": "malecns"}
 _COLUMN_STARTS = {"flywire": "flywire|fafb"}
+_AUTOMATIC = "auto:"  # BANC puts this before a match that a program made
+_CITATION = re.compile(r"[^:;]*\d{4}[a-z]?\)?:")  # as in "Carreira-Rosario 2018: DNp50"
 
 
 def checked_names(given: object, place: str) -> str | None:
@@ -44,8 +47,13 @@ def match_column(annotations: pa.Table, names: str) -> str | None:
 
 
 def names_in(label: str) -> list[str]:
-    """A label may list several types. A comma within brackets is part of one name."""
+    """Returns the types that a label lists. A comma within brackets is part of one name."""
     return [name.strip() for name in re.split(r"[;,](?![^(]*\))", label)]
+
+
+def synonyms_in(label: str) -> list[str]:
+    """Returns the names that a label lists, without the papers that it cites for them."""
+    return [name.removeprefix(_AUTOMATIC) for name in names_in(_CITATION.sub("", label))]
 
 
 class Vocabulary:
@@ -60,7 +68,7 @@ class Vocabulary:
         self.labels = self._own_labels
         if self.has_matches:
             codes, matches = coded(annotations[column]) if column else (None, [])
-            self._translate(codes, matches, table)
+            self._translate(codes, matches, table, names)
         self._codes_of: dict[str, list[int]] = {}
         for code, label in enumerate(self.labels):
             for name in {label, *self.names_of(code)}:
@@ -93,24 +101,48 @@ class Vocabulary:
         values[:] = [*(value_of(self.names_of(c)) for c in range(len(self.labels))), value_of([])]
         return values[self.codes]
 
-    def _translate(self, codes: Ints | None, matches: list[str], table: Mapping[str, str]) -> None:
-        """A cell's own match counts first, then its type's, then the table's, then its own name."""
+    def _translate(
+        self, codes: Ints | None, given: list[str], table: Mapping[str, str], names: str
+    ) -> None:
+        """Gives each cell a label in the other release's names.
+
+        Its own match counts first, then its type's, then a program's guess, then the table's, and
+        last its own name.
+        """
         own, types = self._own_codes, self._own_labels
-        codes = np.full(len(own), len(matches), np.int32) if codes is None else codes
-        is_matched = (codes < len(matches)) & (own < len(types))
+        codes = np.full(len(own), len(given), np.int32) if codes is None else codes
+        matches = [_as_types(label, names) for label in given]
+        is_sure = np.array([*(not label.startswith(_AUTOMATIC) for label in given), False])[codes]
+        is_matched = is_sure & (own < len(types))
         pairs, counts = np.unique(
             own[is_matched].astype(np.int64) << 32 | codes[is_matched], return_counts=True
         )
         commonest = pairs[np.argsort(counts, kind="stable")].tolist()
-        of_type = {types[pair >> 32]: matches[pair & 0xFFFFFFFF] for pair in commonest}
-        of_type = {name: table[name] for name in types if name in table} | of_type
+        of_siblings = {types[pair >> 32]: matches[pair & 0xFFFFFFFF] for pair in commonest}
+        of_type = {name: table[name] for name in types if name in table} | of_siblings
         # A name that is the match of other cells must not stand for these too.
         taken = {name for label in (*of_type.values(), *table.values()) for name in names_in(label)}
-        by_type = [of_type.get(name, None if name in taken else name) for name in types]
+        by_type = [
+            of_type.get(name, None if name in taken else _as_types(name, names)) for name in types
+        ]
         self.labels = list(dict.fromkeys([*matches, *filter(None, by_type)]))
         code_of: dict[str | None, int] = {label: code for code, label in enumerate(self.labels)}
-        inherited = [code_of.get(label, len(self.labels)) for label in (*by_type, None)]
-        self.codes = np.where(codes < len(matches), codes, np.array(inherited, np.int32)[own])
+        matched, inherited = (
+            np.array([code_of.get(label, len(self.labels)) for label in (*labels, None)], np.int32)
+            for labels in (matches, by_type)
+        )
+        has_sure_sibling = np.array([*(name in of_siblings for name in types), False])[own]
+        is_guessed = (codes < len(given)) & ~has_sure_sibling
+        self.codes = np.where(is_sure | is_guessed, matched[codes], inherited[own])
+
+
+def _as_types(label: str, names: str) -> str:
+    """Returns a match as the other release itself writes it: "auto:MDN" is FlyWire's DNp50."""
+    listed = names_in(label)
+    types = [name.removeprefix(_AUTOMATIC).strip() for name in listed]
+    if names == COMMON:
+        types = [kind for name in types for kind in types_of_cell_name(name) or [name]]
+    return label if types == listed else ",".join(types)
 
 
 def _downloaded_matches(own: str | None, names: str) -> dict[str, str]:

@@ -16,7 +16,7 @@ from drosim.base.progress import progress_bar
 from drosim.base.units import to_steps
 from drosim.models.parameters import Parameters
 from drosim.senses.sight.optics import View, acceptance, placed, turned
-from drosim.senses.sight.patterns import Pattern
+from drosim.senses.sight.patterns import Grating, Pattern
 from drosim.senses.sight.photoreceptor import DARK_MV, Photoreceptors
 from drosim.senses.sight.pictures import read_frames
 from drosim.senses.sight.retina import Retina
@@ -40,6 +40,8 @@ def light_in_columns(
 ) -> Iterator[Floats]:
     """Photons a second, for each row. A sequence or a video may end sooner."""
     optics, view = acceptance(*retina.directions()), scene.view
+    if isinstance(scene.source, Grating):
+        refuse_aliasing("light: the grating", scene.source.speed, scene.source.period, row_ms)
     if isinstance(scene.source, Pattern):
         shown = (scene.source(row * row_ms, rows * row_ms, view.azimuth) for row in range(rows))
         yield from _each_seen(optics, shown, view)
@@ -56,6 +58,16 @@ def light_in_columns(
             done = stop
         if done == rows:
             return
+
+
+def refuse_aliasing(what: str, speed: float, period: float, frame_ms: float) -> None:
+    """Refuses stripes that move half a period in a frame, since they seem to go the other way."""
+    if abs(speed) >= (fastest := period / 2 * 1000 / frame_ms):
+        raise InputError(
+            f"{what} moves at {abs(speed):g}°/s, and the eye takes a frame every {frame_ms:g} ms. "
+            f"From {fastest:g}°/s, a period of {period:g}° would seem to stand or to move the "
+            "other way.\nLower the speed, or widen the period."
+        )
 
 
 def seen(optics: Any, panorama: Floats, view: View) -> Floats:

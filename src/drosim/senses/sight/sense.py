@@ -3,17 +3,19 @@
 import contextlib
 import functools
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from drosim.base.arrays import Arrays, Floats, spooled_table
-from drosim.base.memo import Memo, PerOwner, content_of
+from drosim.base.memo import Cached, Memo, content_of
 from drosim.connectome.connectome import Connectome
 from drosim.inputs.drive import Drive
 from drosim.inputs.entry import Cells, Entry
+from drosim.inputs.fields import Keys
 from drosim.inputs.section import Context
 from drosim.inputs.time_tables import TimeTable
 from drosim.senses.sense import PLACING_KEYS, LiveSense, Sense, chosen_cells, length_of
@@ -32,10 +34,15 @@ from drosim.senses.sight.scene_keys import SCENE_KEYS, VIEW_KEYS, parse_scene, p
 
 # Seeing takes seconds, and most points of a sweep or a fit see the same. A table stays while an
 # experiment holds it, and the latest stay anyway.
-_SEEN: weakref.WeakValueDictionary[Any, Floats] = weakref.WeakValueDictionary()
-_LATEST = PerOwner(lambda: Memo[Floats](2**26, lambda table: table.nbytes))
-_REMARKS_ON: dict[int, list[str]] = {}
-_KEEPERS: dict[object, list[Floats]] = {}
+_SEEN = Cached(lambda: weakref.WeakValueDictionary[Hashable, "_Seen"]())
+_LATEST = Cached(lambda: Memo["_Seen"](2**26, lambda seen: seen.table.nbytes))
+_KEEPERS = Cached(dict[object, list["_Seen"]])
+
+
+@dataclass(frozen=True)
+class _Seen:
+    table: Floats
+    remarks: list[str]
 
 
 class Seeing(Sense):
@@ -44,13 +51,20 @@ class Seeing(Sense):
     profile_keys = ("through",)
     credit = "Photoreceptors followed Song et al. 2012, Current Biology 22:1371."
 
-    def credit_for(self, origin: str) -> str:
-        has_medulla = "through = medulla" in origin
-        if not has_medulla and "through = optic-lobe" not in origin:
+    def credit_for(self, keys: Keys) -> str:
+        if (through := keys.get("through", "photoreceptors")) == "photoreceptors":
             return self.credit
-        both = f"{self.credit} " * ("input = photoreceptors" in origin)
-        filters = " Columnar types other than T4 and T5 were filters of the light." * has_medulla
-        return f"{both}The optic lobe was the graded network of {FLYVIS.citation}.{filters}"
+        sentences = [self.credit] if keys.get("input") == "photoreceptors" else []
+        sentences.append(f"The optic lobe was the graded network of {FLYVIS.citation}.")
+        if through == "medulla":
+            sentences.append("Columnar types other than T4 and T5 were filters of the light.")
+        return " ".join(sentences)
+
+    def files_of(self, keys: Keys, place: str) -> list[Path]:
+        if "checkpoint" in keys:
+            return [Path(str(keys["checkpoint"]))]
+        # The stored one may be a lab's own, too.
+        return FLYVIS.opened(f"{place}: the optic lobe")[0][1:]
 
     def parse(self, entry: Entry, context: Context) -> Drive:
         scene, top_rate = parse_scene(entry, entry.folder), context.parameters.top_rate
@@ -71,15 +85,12 @@ class Seeing(Sense):
         eye = content_of(cells.indices, retina.ids, retina.columns, retina.column), retina.lattice
         identity, way = _identity(scene), lobe and (lobe, outputs)
         seed = None if lobe and not lobe.has_photoreceptors else context.seed
-        rates = _kept(
-            key := identity and (identity, eye, way, rows, seed, context.parameters.dt), blocks
-        )
-        if key:
-            _LATEST[entry.fly].get(key, lambda: rates)
-        remarks = [*retina.remarks, *_REMARKS_ON[id(rates)]]
+        key = identity and (identity, eye, way, rows, seed, context.parameters.dt)
+        seen = _kept(entry.fly, key, blocks)
+        rates, remarks = seen.table, [*retina.remarks, *seen.remarks]
         if not lobe and rates.max() < 0.1 * scene.view.hz_per_mv:
             remarks.append(f"{entry.place}: the eye sees only darkness, so it drives nothing.")
-        table = TimeTable(rates, row_ms, np.arange(len(cells.indices), dtype=np.int32))
+        table = TimeTable(rates, row_ms, np.arange(len(cells.indices), dtype=np.int32), owner=seen)
         return self.drive(entry, cells, table, remarks, isolates=bool(lobe))
 
     def live(self, entry: Entry, context: Context, remarks: list[str]) -> LiveSense:
@@ -110,26 +121,27 @@ def _photoreceptor_rates(
         yield drive_rates(voltage, scene.view, context.parameters.top_rate)
 
 
-def _kept(key: Any, blocks: Callable[[list[str]], Iterator[Floats]]) -> Floats:
-    if (table := _SEEN.get(key)) is None:
-        table = spooled_table(blocks(remarks := list[str]()))
-        _REMARKS_ON[id(table)] = remarks
-        weakref.finalize(table, _REMARKS_ON.pop, id(table))
+def _kept(fly: Connectome, key: Hashable, blocks: Callable[[list[str]], Iterator[Floats]]) -> _Seen:
+    """Returns what is seen, which is worked out only if it is not kept under `key`."""
+    if (seen := fly.cache[_SEEN].get(key)) is None:
+        remarks: list[str] = []
+        seen = _Seen(spooled_table(blocks(remarks)), remarks)
         if key:
-            _SEEN[key] = table
-            for kept in list(_KEEPERS.values()):
-                kept.append(table)
-    return table
+            fly.cache[_SEEN][key] = seen
+            for kept in list(fly.cache[_KEEPERS].values()):
+                kept.append(seen)
+    return fly.cache[_LATEST].get(key, lambda: seen) if key else seen
 
 
 @contextlib.contextmanager
-def keeping_all_that_is_seen() -> Iterator[None]:
-    """For several analyses of the same stimuli."""
-    _KEEPERS[own := object()] = []
+def keeping_all_that_is_seen(fly: Connectome) -> Iterator[None]:
+    """Keeps every table of light until the block ends, for several analyses of the same stimuli."""
+    keepers, own = fly.cache[_KEEPERS], object()
+    keepers[own] = []
     try:
         yield
     finally:
-        del _KEEPERS[own]
+        del keepers[own]
 
 
 def _lattice(fly: Connectome, eye: Arrays) -> Lattice:

@@ -3,61 +3,67 @@
 import contextlib
 import os
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from drosim.base.errors import InputError, Note
 from drosim.inputs.fields import Fields
 from drosim.senses.smell.door import Glomeruli
 
 _NAMES = ("glomerulus", "glomeruli", "glom", "type", "orn", "receptor")
 
 
-def own_responses(fields: Fields, folder: Path, full_response: float = 1) -> dict[str, Glomeruli]:
-    """By odour. An empty cell, or NA, was not measured. A column of words is no odour.
+def own_responses(
+    fields: Fields, folder: Path, remarks: list[str], full_response: float = 1
+) -> dict[str, Glomeruli]:
+    """Returns them by odour. An empty cell, or NA, was not measured. Words are no odour.
 
     `full_response` is the value that stands for the top rate.
     """
-    import pyarrow as pa
-
-    from drosim.tables.values import to_numbers
+    from drosim.tables.summaries import summary_rows, without_rows
+    from drosim.tables.values import is_missing, to_numbers_or_nan
 
     odours: dict[str, Glomeruli] = {}
     with _opened(fields, folder) as table:
         key = table.require(_NAMES)
         others = [i for i, name in enumerate(table.names) if i != key and name]
+        for column in table.sample([i for i, name in enumerate(table.names) if i and not name]):
+            if column.values.null_count < len(column.values):
+                raise InputError(
+                    f"{table.source} has values in a column without a heading. Name its odour "
+                    "there; if it is a repeat, give the table their mean."
+                )
         for i in others:
             table.find([table.names[i]])  # it refuses a name that two columns have
         seen: set[str] = set()
-        for names, *columns in table.batches([key, *others]):
+        for batch in table.batches([key, *others]):
+            names, *columns = without_rows(batch, summary_rows(batch[:1]))
             labels = [str(label).removeprefix("ORN_") for label in names.values.to_pylist()]
             for row, label in enumerate(labels):
                 if label.casefold() in seen or label == "None":
                     raise names.fault(row, "must name a glomerulus that no other row has.")
                 seen.add(label.casefold())
             for column in columns:
-                rows = np.flatnonzero(
-                    [value not in (None, "NA") for value in column.values.to_pylist()]
-                )
-                filled = replace(
-                    column,
-                    values=column.values.take(pa.array(rows, pa.int64())),
-                    rows=column.rows[rows],
-                )
-                cells = filled.values.to_pylist()
+                cells = [cell for cell in column.values.to_pylist() if not is_missing(cell)]
                 if cells and not any(map(str.isdigit, "".join(map(str, cells)))):
+                    remarks.append(
+                        Note(
+                            f"{table.source}: the column {column.name} has words, and is left out."
+                        )
+                    )
                     continue
-                values = to_numbers(filled) if len(rows) else np.empty(0)
-                values = values / full_response
+                values = to_numbers_or_nan(column) / full_response
+                rows = np.flatnonzero(~np.isnan(values))
                 for row in np.flatnonzero(np.abs(values) > 1)[:1]:
                     problem = (
                         'is not a response, which is from -1 to 1. For rates, add unit = "Hz".'
                     )
-                    raise filled.fault(row, "is above top_rate." if is_in_hz(fields) else problem)
+                    raise column.fault(row, "is above top_rate." if is_in_hz(fields) else problem)
                 odours.setdefault(column.name, {}).update(
-                    (labels[r], max(0.0, v)) for r, v in zip(rows, values.tolist(), strict=True)
+                    (labels[r], max(0.0, v))
+                    for r, v in zip(rows, values[rows].tolist(), strict=True)
                 )
     if not odours:
         raise fields.fault(

@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
 
 from drosim.base import limits
 from drosim.base.arrays import Arrays, Floats
-from drosim.base.memo import Memo, PerOwner, content_of
+from drosim.base.memo import Cached, Memo, content_of
 from drosim.inputs.drive import Drive
 from drosim.inputs.entry import Cells, Entry
 from drosim.inputs.fields import Fields, Keys
@@ -23,17 +24,20 @@ _KEYS = ("name", "strength", "side", *_NOSE_KEYS, "concentration")
 _TOP_MEASURED_RATE = 400  # above any that a receptor has shown
 
 
-_NOSES = PerOwner(lambda: Memo[Nose](2))
+_NOSES = Cached(lambda: Memo[Nose](2))
 
 
 class Smelling(Sense):
     name, keys, source_key = "odour", (*_KEYS, *PLACING_KEYS), "name"
     organ, organ_keys = "nose", _NOSE_KEYS
 
-    def credit_for(self, origin: str) -> str:
-        if "concentration = " in origin:
+    def credit_for(self, keys: Keys) -> str:
+        if "concentration" in keys:
             return "Receptors' rates were from Hallem and Carlson 2006, Cell 125:143."
-        return "" if "table = " in origin else f"Odour responses were from DoOR 2: {DOOR.citation}."
+        return "" if "table" in keys else f"Odour responses were from DoOR 2: {DOOR.citation}."
+
+    def files_of(self, keys: Keys, place: str) -> list[Path]:
+        return [Path(keys["table"])] if isinstance(keys.get("table"), str) else []
 
     def parse(self, entry: Entry, context: Context) -> Drive:
         nose, remarks = _nose(entry), list[str]()
@@ -102,7 +106,10 @@ class LiveNose:
 
 def _nose(entry: Entry) -> Nose:
     chosen = chosen_cells(entry)
-    return _NOSES[entry.fly].get(content_of(chosen), lambda: Nose(entry.fly, chosen, entry.place))
+    return entry.fly.cache[_NOSES].get(
+        (content_of(chosen), entry.fly.selecting.names),
+        lambda: Nose(entry.fly, chosen, entry.place),
+    )
 
 
 def _own(entry: Entry, context: Context) -> dict[str, Glomeruli] | None:
@@ -111,7 +118,10 @@ def _own(entry: Entry, context: Context) -> dict[str, Glomeruli] | None:
             raise entry.fault("unit", "is that of your own table, and there is none.")
         return None
     return own_responses(
-        entry, entry.folder, (_top_rate(entry, context) or 1) if is_in_hz(entry) else 1
+        entry,
+        entry.folder,
+        entry.remarks,
+        (_top_rate(entry, context) or 1) if is_in_hz(entry) else 1,
     )
 
 

@@ -12,26 +12,30 @@ import numpy as np
 from drosim.analysis.analysis import Analysis
 from drosim.analysis.columns import column_of
 from drosim.analysis.grid import Point
-from drosim.analysis.groups import Groups
-from drosim.analysis.kinds.sweep.sweeping import SWEEP_TABLE, mean_rate, tabulate
-from drosim.analysis.readouts import Readouts, named_readouts
+from drosim.analysis.kinds.sweep.sweeping import SWEEP_TABLE, over_trials, tabulate
+from drosim.analysis.running import Options
 from drosim.analysis.statistics import too_few_trials
-from drosim.analysis.study import Options, Study
+from drosim.analysis.study import Study
 from drosim.analysis.tasks import Measurement, Setup
 from drosim.base.errors import DrosimError, InputError
 from drosim.base.progress import showing_progress
 from drosim.base.units import to_steps
 from drosim.connectome.connectome import Connectome
+from drosim.connectome.groups import Groups
 from drosim.engine.background import lone_firers
 from drosim.engine.runs import parse
 from drosim.experiment.experiment import Experiment
 from drosim.experiment.sources import ExperimentSource, read_request
 from drosim.inputs.fields import Fields
 from drosim.inputs.levels import Levelled
-from drosim.plan.caveats import W_SYN_CAVEAT
 from drosim.plan.plan import draft_of, make_plan
 from drosim.plan.schedule import Schedule
+from drosim.results.measures.measure import Measure
+from drosim.results.measures.rate import Rate
+from drosim.results.measures.registry import chosen_measure
+from drosim.results.readouts import Readouts, Span, named_readouts
 from drosim.results.records import Calibration, Question
+from drosim.results.setting import Setting
 from drosim.results.storms import has_stormed
 
 _QUIET_MS = (200, 300)  # after the last input, in which nothing may spike
@@ -43,6 +47,8 @@ def calibrate(
     experiment: ExperimentSource | None = None,
     *,
     readout: Any = None,
+    measure: str | None = None,
+    indicator: Any = None,
     target: float | None = None,
     tolerance: float = 0.01,
     start: str | None = None,
@@ -55,7 +61,7 @@ def calibrate(
     progress: bool = False,
     **keys: Any,
 ) -> Analysis:
-    """Find the largest `w_syn` at which activity dies out, or one that gives a wanted rate.
+    """Find the largest `w_syn` at which activity dies out, or one that gives a wanted value.
 
     It searches up or down from the experiment's own `w_syn`.
 
@@ -64,8 +70,11 @@ def calibrate(
             MaleCNS.
         experiment: A TOML file, a preset such as "sugar-100hz", or a dict with the keys of such a
             file.
-        readout: A selector for the cells that are to fire at `target`.
-        target: Their wanted rate, in Hz. Without one, it looks for where activity dies out.
+        readout: A selector for the cells that are to reach `target`, or a behaviour.
+        measure: What is measured in them, as in `sweep`. By default their rate.
+        indicator: For ΔF/F: a name such as "jGCaMP8m", or a dict as in `Result.dff`.
+        target: The wanted value, in the measure's unit. Without one, it looks for where activity
+            dies out.
         tolerance: How closely to search, as a share of the answer.
         start: The time from which to measure, with its unit, as in "200ms". By default 0.
         stop: The time before which to measure. By default the end.
@@ -86,53 +95,58 @@ def calibrate(
         >>> found.record["calibration"]["w_syn"] < 0.275
         True
     """
-    if (readout is None) != (target is None) or (target is None and (start or stop)):
+    if (readout is None) != (target is None) or (
+        target is None and (start or stop or measure or indicator)
+    ):
         raise InputError(
-            "--readout and --target, in Hz, go together; --start and --stop need both."
+            "--readout and --target go together; --measure, --start and --stop need both."
         )
     given = Fields({"target": target, "tolerance": tolerance}, "calibrate", ("target", "tolerance"))
     if not 0.001 <= given.number("tolerance") <= 1:
         raise given.fault("tolerance", "must be a share from 0.001 to 1, such as 0.01.")
-    if target is not None and given.number("target", unit="Hz") <= 0:
-        raise given.fault("target", "must be above 0 Hz.")
+    target = None if target is None else given.number("target")
     with showing_progress(progress):
         fly, base = parse(read_request(experiment).override(**keys), connectome, threads)
     if base.parameters.w_syn <= 0 or not base.each(Levelled):
         raise InputError(f"{base.place}: a calibration needs a drive, and a w_syn above 0.")
-    readouts = (
-        _quiet_cells(fly, base) if readout is None else named_readouts(fly.selecting, readout)
-    )
+    if readout is None:
+        readouts = _quiet_cells(fly, base)
+    else:
+        readouts = named_readouts(fly.selecting, readout, chosen_measure(measure, indicator))
     if len(readouts) > 1:
         raise InputError("A calibration takes one read-out. Join several with `or`.")
-    study = Study("calibrate", fly, readouts, Options(backend, threads, scheduler, out, force))
+    study = Study("calibrate", fly, Options(backend, threads, scheduler, out, force))
     tried = base
     if target is None:
         tried, start, stop = _with_aftermath(fly, base)
-    (setup,) = study.add_points([Point({}, tried)], start, stop)
-    study.warnings = {w: None for w in study.warnings if not w.startswith(W_SYN_CAVEAT)}
+    else:
+        _check_target(given, readouts.measures[0], Setting.of(base, fly))
+        study.remarks.hold(too_few_trials(base.trials))
+    (setup,) = study.design.add_points([Point({}, tried)], readouts, Span(start, stop))
     if base.profile:
-        study.warnings[
-            f"The profile {base.profile} was made for w_syn = {base.parameters.w_syn:g} mV, "
-            "and its "
-            "results do not hold at another. To change one pathway, use `drosim fit`."
-        ] = None
-    if target is not None:
-        study.warnings |= dict.fromkeys(too_few_trials(base.trials))
-    target = None if target is None else float(target)
+        study.remarks.hold(
+            [
+                f"The profile {base.profile} was made for w_syn = {base.parameters.w_syn:g} mV, "
+                "and its results do not hold at another. To change one pathway, use `drosim fit`."
+            ]
+        )
     question: Question = {
         "target": target,
         "tolerance": float(tolerance),
         "start": start,
         "stop": stop,
     }
-    with showing_progress(progress), study.open(tried, question, [SWEEP_TABLE]) as finished:
+    with (
+        showing_progress(progress),
+        study.open(tried, question, [SWEEP_TABLE], readouts) as finished,
+    ):
         if finished:
             return finished
         search = _Search(study, setup, tolerance)
         answer = search.dying_out() if target is None else search.reaching(target)
         values = sorted(search.tried)
         setups, measurements = zip(*(search.tried[w] for w in values), strict=True)
-        table, trials = tabulate(study, setups, [{"w_syn": w} for w in values], measurements)
+        table, trials = tabulate(setups, [{"w_syn": w} for w in values], measurements)
         if target is None:
             table = table.append_column(
                 "active_trials", column_of(list(map(search.active, values)))
@@ -140,17 +154,26 @@ def calibrate(
         return study.finish(table, trials, calibration=answer, stormed=answer["stormed"])
 
 
+def _check_target(given: Fields, measure: Measure, setting: Setting) -> None:
+    target, (least, most) = given.number("target"), measure.bounds
+    if not measure.strength(np.array(target), setting) or not least < target <= most:
+        above = f"must be above {least:g} {measure.unit}".rstrip()
+        if target > least:
+            above = f"must be at most {most:g}" if target > most else "is the value in silence"
+        raise given.fault("target", f"{above}.")
+
+
 def _quiet_cells(fly: Connectome, base: Experiment) -> Readouts:
-    """All but those that fire or release with no input, which would never let activity die out."""
+    """Returns all but those that fire or release with no input, which would never fall silent."""
     plan = make_plan(fly, base)
     if not (is_background := lone_firers(plan)).any():
-        return named_readouts(fly.selecting, "all")
+        return named_readouts(fly.selecting, "all", Rate())
     if is_background.all():
         raise InputError(
             "Every cell is active without input, so none can fall silent. Give a --target."
         )
     cells = np.flatnonzero(~is_background).astype(np.int32)
-    return Readouts.alike(Groups.of({"all but the background": cells}))
+    return Readouts.alike(Groups.of({"all but the background": cells}), Rate())
 
 
 def _with_aftermath(fly: Connectome, base: Experiment) -> tuple[Experiment, str, str]:
@@ -188,24 +211,39 @@ class _Search:
         return {**self._answer(low, low, high), "persistence_chance_below": risk}
 
     def reaching(self, target: float) -> Calibration:
+        measure = self._setup.readouts.measures[0]
+        setting = Setting.of(self._setup.experiment, self._study.fly)
+        wanted = f"{target:g} {measure.unit}".strip()
+
+        def progress(w_syn: float) -> list[float]:
+            """Returns the value and its interval's ends, as shares of the way to the target."""
+            strengths = measure.strength(np.array([target, *self._value(w_syn)]), setting)
+            shares = (strengths[1:] / strengths[0]).tolist()
+            has_interval = not math.isnan(self._value(w_syn)[1])
+            return [shares[0], *(sorted(shares[1:]) if has_interval else shares[:1] * 2)]
+
         low, high = self._required(
-            lambda w: self._rate(w)[0] >= target,
-            f"The read-out stays below {target:g} Hz even at w_syn = {{:g}} mV. Lower the target.",
-            f"The read-out is above {target:g} Hz even at w_syn = {{:g}} mV. Is it driven itself?",
+            lambda w: progress(w)[0] >= 1,
+            f"The read-out stays short of {wanted} even at w_syn = {{:g}} mV. Ask for less.",
+            f"The read-out is past {wanted} even at w_syn = {{:g}} mV. Is it driven itself?",
         )
-        best = min((low, high), key=lambda w: abs(self._rate(w)[0] - target))
-        mean, least, most = self._rate(best)
+        best = min((low, high), key=lambda w: abs(progress(w)[0] - 1))
+        value, has_interval = self._value(best)[0], not math.isnan(self._value(best)[1])
         ends: list[float | None] = [low, high]
-        if not math.isnan(least):  # all values whose interval holds the target
-            below = self._crossing(lambda w: self._rate(w)[2] >= target)
-            above = self._crossing(lambda w: self._rate(w)[1] > target)
+        if has_interval:  # all values whose interval holds the target
+            below = self._crossing(lambda w: progress(w)[2] >= 1)
+            above = self._crossing(lambda w: progress(w)[1] > 1)
             ends = [below[0] and min(low, below[0]), above[1] and max(high, above[1])]
-        if abs(mean - target) > 0.2 * target and not least <= target <= most:
-            self._study.tell(
-                f"The rate jumps from {self._rate(low)[0]:.3g} to {self._rate(high)[0]:.3g} Hz "
-                f"between w_syn = {low:g} and {high:g} mV, so no value gives {target:g} Hz."
+        share, least, most = progress(best)
+        if math.isnan(value):
+            best, value = high, self._value(high)[0]
+        if abs(share - 1) > 0.2 and not least <= 1 <= most:
+            self._study.remarks.tell(
+                f"The {measure.title} jumps from {self._value(low)[0]:.3g} to "
+                f"{self._value(high)[0]:.3g} between w_syn = {low:g} and {high:g} mV, so no value "
+                f"gives {wanted}."
             )
-        return {**self._answer(best, *ends), "rate": mean, "has_interval": not math.isnan(least)}
+        return {**self._answer(best, *ends), "rate": value, "has_interval": has_interval}
 
     def active(self, w_syn: float) -> int:
         return sum(measured["counts"][0] > 0 for measured in self._run(w_syn)[1])
@@ -213,22 +251,27 @@ class _Search:
     def _answer(self, w_syn: float, low: float | None, high: float | None) -> Calibration:
         storms = sum(map(has_stormed, self._run(w_syn)[1]))
         if storms:
-            self._study.tell(
+            self._study.remarks.tell(
                 f"At w_syn = {w_syn:g} mV the network stormed in {storms} trials, "
                 "so rates there are not a plain response. Try a weaker stimulus."
             )
         return {"w_syn": w_syn, "low": low, "high": high, "stormed": storms > 0}
 
-    def _rate(self, w_syn: float) -> tuple[float, ...]:
-        rate = mean_rate(*self._run(w_syn), 0)
+    def _value(self, w_syn: float) -> tuple[float, float, float]:
+        rate = over_trials(*self._run(w_syn), 0)
         return rate["rate"], rate["ci_low"], rate["ci_high"]
 
     def _run(self, w_syn: float) -> tuple[Setup, list[Measurement]]:
         if w_syn not in self.tried:
             base = self._setup.experiment
             experiment = replace(base, parameters=replace(base.parameters, w_syn=w_syn))
-            setup = self._study.setup(repr(w_syn), experiment, self._setup.window)
-            self.tried[w_syn] = setup, self._study.run_controls(f"w_syn = {w_syn:g}", [setup])[0]
+            setup = self._study.design.setup(
+                repr(w_syn), experiment, self._setup.readouts, self._setup.span
+            )
+            self.tried[w_syn] = (
+                setup,
+                self._study.runner.run_controls(f"w_syn = {w_syn:g}", [setup])[0],
+            )
         return self.tried[w_syn]
 
     def _required(

@@ -19,7 +19,8 @@ class CalibrationView(SweepView):
             return (
                 f"Sought the largest w_syn at which nothing spikes{self.stretch}, after the input."
             )
-        return f"Sought the w_syn that gives {self.readouts} {target:g} Hz{self.stretch}."
+        wanted = self.in_unit(f"{target:g}")
+        return f"Sought the w_syn that gives {self.readouts} {wanted}{self.stretch}."
 
     def answer(self) -> str:
         answer, trials = self.record["calibration"], self.record["experiment"]["trials"]
@@ -34,9 +35,11 @@ class CalibrationView(SweepView):
         low, high = (
             "no bound" if end is None else f"{end:g}" for end in (answer["low"], answer["high"])
         )
-        has_interval = answer.get("has_interval", trials > 1)
-        kind = "95% interval" if has_interval else "one trial crosses the target from"
-        return f"{found} gives {answer['rate']:.3g} Hz ({kind} {low} to {high})."
+        kind = (
+            "95% interval" if answer["has_interval"] else "no interval; these trials cross it from"
+        )
+        value = self.in_unit(f"{answer['rate']:.3g}")
+        return f"{found} gives {value} ({kind} {low} to {high})."
 
     def own_remarks(self, row: Row) -> dict[str, object]:
         active = row.get("active_trials", 0)

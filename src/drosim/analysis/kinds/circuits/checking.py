@@ -11,18 +11,19 @@ from drosim.analysis.analysis import Analysis
 from drosim.analysis.columns import labelled, table_of
 from drosim.analysis.kinds.circuits.expressions import judge
 from drosim.analysis.kinds.circuits.known import READOUT_KEYS, KnownCircuit
-from drosim.analysis.measures.lasting import Lasting
-from drosim.analysis.measures.registry import measure_named
-from drosim.analysis.readouts import Readout, Readouts, measure_without_cells
-from drosim.analysis.study import Options, Study
+from drosim.analysis.running import Options
+from drosim.analysis.study import Study
 from drosim.analysis.tasks import Measurement, Setup
 from drosim.analysis.trial_table import TrialTable
 from drosim.base.arrays import NOBODY, Row
-from drosim.base.units import stretch_of_run, to_steps
+from drosim.base.units import stretch_of_run
 from drosim.connectome.connectome import Connectome
 from drosim.engine.runs import parse
 from drosim.experiment.experiment import Experiment
 from drosim.inputs.fields import Fields, Keys
+from drosim.results.measures.registry import measure_named, measure_without_cells
+from drosim.results.readouts import Readout, Readouts, Span
+from drosim.results.setting import Setting
 from drosim.results.storms import has_stormed
 
 Check = tuple[KnownCircuit, str]  # with the name of a condition
@@ -32,21 +33,22 @@ def check_circuits(
     fly: Connectome, checks: Sequence[Check], conditions: Mapping[str, Keys], options: Options
 ) -> Analysis:
     """A row for each check: what was `measured`, and whether it `passed` or was `silent`."""
-    study, setups = Study("circuits", fly, None, options), dict[tuple[Check, str], list[Setup]]()
+    study, setups = Study("circuits", fly, options), dict[tuple[Check, str], list[Setup]]()
+    study.fingerprint.changed_in(2)
     numbers = itertools.count()
     for check in checks:
         circuit, condition = check
-        study.depends_on(
+        study.fingerprint.add(
             [circuit.name, condition, circuit.values, circuit.measured, circuit.passes]
         )
         for group in circuit.cases:
             for request in circuit.requests(group, conditions[condition]):
                 named, experiment = parse(request, fly, options.threads)
                 setup = _setup(study, str(next(numbers)), circuit, named, experiment)
-                study.add(setup, {"group": group})
+                # Its remarks are dropped, since its controls and storms are meant.
+                study.design.add(setup, {"group": group}, may_be_idle=True)
                 setups.setdefault((check, group), []).append(setup)
         _verdict(circuit, {group: setups[check, group] for group in circuit.cases}, _made_up_values)
-    study.warnings.clear()  # controls and storms are meant
     every = [setup for own in setups.values() for setup in own]
     with study.open(
         every[0].experiment, {"start": None, "stop": None}, ["checks.parquet"]
@@ -54,7 +56,11 @@ def check_circuits(
         if finished:
             return finished
         found = dict(
-            zip((s.name for s in every), study.run_controls("Known circuits", every), strict=True)
+            zip(
+                (s.name for s in every),
+                study.runner.run_controls("Known circuits", every),
+                strict=True,
+            )
         )
         rows = [
             _judged(check, {g: setups[check, g] for g in check[0].cases}, found) for check in checks
@@ -71,8 +77,7 @@ def check_circuits(
 def _setup(
     study: Study, name: str, circuit: KnownCircuit, fly: Connectome, experiment: Experiment
 ) -> Setup:
-    dt, readouts = experiment.parameters.dt, []
-    steps = to_steps(experiment.duration, dt)
+    readouts = []
     for label, keys in circuit.readouts.items():
         own = Fields(keys, f"{circuit.experiment.place}, readouts.{label}", READOUT_KEYS)
         if measure := measure_without_cells(selector := str(own.get("neurons"))):
@@ -80,14 +85,14 @@ def _setup(
         else:
             measure = measure_named(own.get("measure", "rate"), f"{own.place}: measure =")
             cells = fly.selecting.select(selector, own.place, circuit.experiment.folder, [])
-        window = stretch_of_run(keys.get("start"), keys.get("stop"), steps, dt, own.place)
-        readouts.append(Readout(label, cells, measure, window, own.flag("by_cell")))
-    setup = study.setup(name, experiment, (0, steps), Readouts.of(readouts))
-    return (
-        setup
-        if any(isinstance(r.measure, Lasting) for r in readouts)
-        else replace(setup, tested_trials=0)
-    )
+        span = Span(keys.get("start"), keys.get("stop"))
+        stretch_of_run(
+            *span, Setting.of(experiment, fly).steps, experiment.parameters.dt, own.place
+        )
+        readouts.append(Readout(label, cells, measure, span, own.flag("by_cell")))
+    setup = study.design.setup(name, experiment, Readouts.of(readouts), Span())
+    # The built-in ones have a check of their own for activity that outlasts its input.
+    return replace(setup, tested_trials=0 if circuit.is_built_in else 1)
 
 
 def _verdict(
@@ -118,8 +123,8 @@ def _judged(
 ) -> Row:
     def values_of(setup: Setup) -> dict[int, Any]:
         return {
-            **dict(enumerate(setup.means(found[setup.name]))),
-            **setup.means_by_cell(found[setup.name]),
+            **dict(enumerate(setup.typical(found[setup.name]))),
+            **setup.typical_by_cell(found[setup.name]),
         }
 
     measured, passed = _verdict(circuit := check[0], setups, values_of)
@@ -129,6 +134,6 @@ def _judged(
         "condition": check[1],
         "measured": measured,
         "passed": passed,
-        "silent": not any(any(trial["counts"]) for trial in trials),
+        "silent": not any(np.nan_to_num(trial["counts"]).any() for trial in trials),
         "stormed": any(map(has_stormed, trials)),
     }

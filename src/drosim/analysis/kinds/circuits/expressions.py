@@ -92,5 +92,9 @@ def _explaining(place: str, name: str) -> Iterator[None]:
 
     try:
         yield
+    except RecursionError:
+        raise InputError(
+            f"{place}: the formula {name} calls itself, or nests too deeply."
+        ) from None
     except (TemplateError, ArithmeticError, LookupError, NameError, TypeError, ValueError) as error:
         raise InputError(f"{place}: the formula {name} cannot be worked out: {error}.") from None

@@ -1,6 +1,7 @@
 """Reads a known circuit's file. docs/reference/validation.md has its keys."""
 
 import itertools
+import math
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -9,9 +10,9 @@ from typing import Any
 
 from drosim.analysis.keys import Locator
 from drosim.analysis.kinds.circuits.expressions import check_syntax
+from drosim.base import limits
 from drosim.base.errors import InputError
 from drosim.experiment.parsing import readers
-from drosim.experiment.profile import read_profile
 from drosim.experiment.sources import Request, read_request
 from drosim.inputs.fields import Fields, Keys
 
@@ -38,31 +39,29 @@ class KnownCircuit:
     values: Mapping[str, str]
     measured: str
     passes: str
+    is_built_in: bool
 
     def requests(self, group: str, condition: Keys) -> Iterator[Request]:
         """The last key of `cross` changes fastest."""
-        locator = Locator(self.experiment, f"{self.experiment.place}, cases.{group}", may_add=True)
+        place = f"{self.experiment.place}, cases.{group}"
+        locator = Locator(self.experiment.override(**condition), place, may_add=True)
         for case, crossed in itertools.product(
             self.cases[group], itertools.product(*self.cross.values())
         ):
             given = {**case, **dict(zip(self.cross, crossed, strict=True))}
-            values = {
-                place: _source(value)
-                for key, value in given.items()
-                for place in locator.places(key)
-            }
-            yield _seeing_as_its_profile(locator.with_values(values).override(**condition))
+            values = {key: _source(value) for key, value in given.items()}
+            yield _seeing_as_its_profile(locator.with_keys(values))
 
 
 def _seeing_as_its_profile(request: Request) -> Request:
     """A profile that says which way light goes is checked with that way."""
-    if "light" not in request.keys or not (own := read_profile(request).keys.get("light")):
+    if "light" not in request.keys or not (own := request.sense_defaults("light")):
         return request
     entries = readers()["light"].entries_in(request.keys["light"])
     return replace(request, keys={**request.keys, "light": [{**entry, **own} for entry in entries]})
 
 
-def read_circuit(path: str | os.PathLike[str]) -> KnownCircuit:
+def read_circuit(path: str | os.PathLike[str], is_built_in: bool = False) -> KnownCircuit:
     if not isinstance(path, str | os.PathLike) or not Path(path).expanduser().is_file():
         raise InputError(f"The known circuit {path} is not a file.")
     file = read_request(path)
@@ -99,7 +98,10 @@ def read_circuit(path: str | os.PathLike[str]) -> KnownCircuit:
         values=table_of("values", str, {}),
         measured=given("measured", str),
         passes=given("passes", str),
+        is_built_in=is_built_in,
     )
+    count = sum(map(len, cases.values())) * math.prod(map(len, circuit.cross.values()))
+    limits.refuse_above(limits.GRID_POINTS, count, "cases × crossed values", file.place)
     check_syntax(circuit.values, circuit.measured, circuit.passes, list(cases), file.place)
     return circuit
 

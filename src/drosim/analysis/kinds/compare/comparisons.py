@@ -2,29 +2,18 @@
 
 import functools
 import os
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, cast
+from typing import Any, Literal
 
 import numpy as np
-import pyarrow as pa
 
 from drosim.analysis.analysis import Analysis
-from drosim.analysis.kinds.compare.matching import common_paper_names
-from drosim.analysis.kinds.compare.of_bodies import behaviour_rows
-from drosim.analysis.kinds.compare.of_cells import cell_rows
-from drosim.analysis.measures.measure import recorded_measure
-from drosim.analysis.readouts import measure_without_cells
-from drosim.analysis.statistics import (
-    COPIES,
-    METHOD,
-    are_copies,
-    too_few_trials,
-)
+from drosim.analysis.kinds.compare.effects import Side, effect_tables
+from drosim.analysis.kinds.compare.matching import common_paper_names, compared_readouts
+from drosim.analysis.statistics import COPIES, are_copies, too_few_trials
 from drosim.base.atomic import new_folder
 from drosim.base.errors import sorted_remarks, warn
 from drosim.base.folders import check_replaceable
-from drosim.base.ids import is_list
 from drosim.base.keywords import explaining_keywords
 from drosim.connectome.connectome import SYNTHETIC_NOTE
 from drosim.connectome.provenance import describe_creation
@@ -33,10 +22,13 @@ from drosim.experiment.stored import entries_of
 from drosim.inputs.cells import OwnValues
 from drosim.plan.caveats import NOISE_AND_DELAY
 from drosim.results.analysis_data import FORMAT, TRIALS, AnalysisData, write_analysis
+from drosim.results.measures.registry import chosen_measure
+from drosim.results.readouts import Span, recorded_readouts
 from drosim.results.records import AnalysisRecord
 from drosim.results.run_data import RunData
 from drosim.results.storm_warnings import storm_advice
 from drosim.results.storms import has_stormed
+from drosim.results.upgrading import STATISTICS
 
 _TABLE = "effects.parquet"
 
@@ -48,6 +40,8 @@ def compare(
     *,
     by: str = "type",
     readout: Any = None,
+    measure: str | None = None,
+    indicator: Any = None,
     start: str | None = None,
     stop: str | None = None,
     out: str | os.PathLike[str] | None = None,
@@ -63,13 +57,15 @@ def compare(
         by: Without a `readout`, there is a row for each value of these columns.
         readout: What to measure: a selector or a behaviour such as "body.turning"; a list of those;
             or a dict of them, or of lists of IDs, by name.
+        measure: What is measured in the cells, as in `sweep`. By default their rate.
+        indicator: For ΔF/F: a name such as "jGCaMP8m", or a dict as in `Result.dff`.
         start: The time from which to measure, with its unit, as in "200ms". By default 0.
         stop: The time before which to measure. By default the end.
         out: A folder for the answer.
         force: Replace what an earlier call wrote to `out`.
 
     Returns:
-        An analysis whose `table` has each `effect` in Hz, or in a behaviour's unit, with its 95%
+        An analysis whose `table` has each `effect` in the measure's unit, with its 95%
         interval, `p` and `q`.
 
     Examples:
@@ -84,39 +80,31 @@ def compare(
     trials = [result.trials[: fewest if is_paired else None] for result in results]
     storms = [sum(map(has_stormed, own)) for own in trials]
     digests = [[trial["spikes_sha256"] for trial in own] for own in trials]
-    copies, remarks, parts = all(map(are_copies, digests)), list[str](), []
-    behaviours, of_cells = _sorted_readouts(readout)
-    if behaviours:
-        parts.append(behaviour_rows(results, behaviours, (start, stop), copies))
-    if of_cells is not None or not behaviours:
-        table, each_trial, remarks = cell_rows(
-            results, by, of_cells, (start, stop), is_paired, copies
-        )
-        parts.append(
-            (
-                table.append_column("unit", pa.repeat("Hz", len(table))) if behaviours else table,
-                each_trial,
-            )
-        )
-    table, each_trial = (
-        pa.concat_tables(each, promote_options="permissive") for each in zip(*parts, strict=True)
+    copies = all(map(are_copies, digests))
+    chosen = chosen_measure(measure, indicator)
+    readouts, remarks = compared_readouts(results, by, readout, chosen, is_paired)
+    before, after = (
+        Side(result, own, Span(start, stop), len(kept))
+        for result, own, kept in zip(results, readouts, trials, strict=True)
     )
-    remarks += _caveats(results, storms, is_paired) + (
-        [COPIES] if copies else too_few_trials(fewest)
-    )
-    warnings, notes = sorted_remarks(remarks)
+    table, each_trial = effect_tables(before, after, is_paired, copies)
+    remarks += _caveats(results, storms, is_paired)
+    remarks += [COPIES] if copies else too_few_trials(fewest)
+    recorded = []
+    if not readouts[1].are_rates:
+        recorded = recorded_readouts(readouts[1], results[1].neurons, results[1].protocol.graded)
     fly = (first if is_paired else second)["connectome"]
     record: AnalysisRecord = {
         "format": FORMAT,
         "kind": "compare",
         "finished": True,
-        **describe_creation(max(first["versions"]["model"], second["versions"]["model"])),  # type: ignore[typeddict-item]
+        **describe_creation(max(first["versions"]["model"], second["versions"]["model"])),
         "connectome": {**fly, "synthetic": any(r.synthetic for r in results)},
         "question": {"by": by if readout is None else None, "start": start, "stop": stop},
-        "statistics": METHOD,
+        "statistics": STATISTICS,
+        "readouts": recorded,
         "stormed": any(storms),
-        "warnings": warnings,
-        "notes": notes,
+        **sorted_remarks(remarks),  # type: ignore[typeddict-item]
         "digests": digests,
         "control_experiment": first["experiment"],
         "experiment": second["experiment"],
@@ -128,36 +116,14 @@ def compare(
     }
     if not is_paired:
         record["control_connectome"], record["question"]["is_paired"] = first["connectome"], False
-    if behaviours:
-        sizes = zip(table["readout"].to_pylist(), table["n_neurons"].to_pylist(), strict=True)
-        measures = {name: recorded_measure(measure) for name, measure in behaviours.items()}
-        entries = [
-            {"name": name, "n_neurons": size, **measures.get(name, {})} for name, size in sizes
-        ]
-        record["readouts"] = cast(Any, entries)
     analysis = AnalysisData(record, {_TABLE: table, TRIALS: each_trial})
     if out is not None:
         folder = Path(out).expanduser()
         with new_folder(folder, functools.partial(check_replaceable, folder, force)) as work:
             write_analysis(work, analysis)
-    for warning in warnings:
+    for warning in record["warnings"]:
         warn(warning)
     return Analysis(analysis)
-
-
-def _sorted_readouts(given: Any) -> tuple[dict[str, Any], Any]:
-    """The measures of behaviour by name, and the other read-outs."""
-    listed = list(given) if is_list(given) and not isinstance(given, Mapping) else [given]
-    named = (
-        given
-        if isinstance(given, Mapping)
-        else {each: each for each in listed if isinstance(each, str)}
-    )
-    behaviours = {
-        name: found for name, each in named.items() if (found := measure_without_cells(each))
-    }
-    others = {name: each for name, each in named.items() if name not in behaviours}
-    return behaviours, (others or None) if behaviours else given
 
 
 def _caveats(results: tuple[RunData, RunData], storms: list[int], is_paired: bool) -> list[str]:

@@ -24,11 +24,12 @@ class ComparisonView(EffectsView):
     def question(self) -> str:
         if control := self.record.get("control_connectome"):
             return (
-                f"Compared the rates of a run on {control['name']} with those of one on "
+                f"Compared the {self.data.quantity()} of a run on {control['name']} with that "
+                "of one on "
                 f"{self.record['connectome']['name']}{self.stretch}, by FlyWire's names of types."
             )
         pairs = counted(len(self.record["digests"][0]), "paired trial")
-        return f"Compared the rates of two runs{self.stretch}, in {pairs}."
+        return f"Compared the {self.data.quantity()} in two runs{self.stretch}, in {pairs}."
 
     def experiments(self) -> list[str]:
         both = {"Control": self.record["control_experiment"], "Changed": self.record["experiment"]}

@@ -1,19 +1,19 @@
 """The fitted experiment, and its free entries as a profile, as TOML."""
 
+import copy
 import os
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import tomli_w
 
 from drosim.analysis.keys import Locator
 from drosim.analysis.kinds.score.predicting import Predictor, Values
 from drosim.connectome.connectome import Connectome
 from drosim.experiment.parsing import readers
-from drosim.experiment.profile import PROFILES, ChangedProfile, profile_file, read_profile
+from drosim.experiment.profile import PROFILES, REPLACES, apart_from_profile, profile_file
 from drosim.experiment.sources import Request
+from drosim.inputs.fields import Keys, plain_values
 from drosim.inputs.registry import SECTIONS
 
 EXPERIMENT, PROFILE = "fitted.toml", "profile.toml"
@@ -28,75 +28,81 @@ def fitted_files(request: Request, predictor: Predictor, values: Values) -> dict
     ):  # an entry that only the recordings have is the first's
         entries = {place.of_entry for place in values if isinstance(place.entry, str)}
         added |= {place: value for place, value in own.items() if place.of_entry in entries}
-    fitted = Locator(request, "free").with_values(added)
+    locator = Locator(request, "free")
+    fitted = locator.with_values(added)
     return {
-        EXPERIMENT: _toml("The experiment, with its fitted values.", _experiment(fitted, fly)),
+        EXPERIMENT: _toml(
+            "The experiment, with its fitted values.", _experiment(fitted, values, fly)
+        ),
         PROFILE: _toml(
             "The fitted entries, after those of the experiment's own profile. It is for other "
             "experiments.",
-            _profile(fitted, values, fly),
+            _profile(fitted, locator.with_values({}), values, fly),
         ),
     }
 
 
-def _experiment(fitted: Request, fly: Connectome) -> dict[str, Any]:
-    keys = {**fitted.keys, "connectome": fly.name}
+def _experiment(fitted: Request, values: Values, fly: Connectome) -> dict[str, Any]:
+    own, of_profile = apart_from_profile(fitted)
+    keys = {**own, "connectome": fly.name}
     for name, reader in readers().items():
-        if reader.repeats and name in keys:
+        if reader.repeats and keys.get(name) is not None:
             keys[name] = list(reader.entries_in(keys[name]))
-    if isinstance(profile := keys.get("profile"), ChangedProfile):
-        keys["profile"] = profile.request.keys
-    elif isinstance(profile, str | os.PathLike) and profile not in PROFILES:
-        folder = Path() if "profile" in fitted.overridden else fitted.folder
-        keys["profile"] = profile_file(profile, folder, fitted.place).resolve()
+    if profile := fitted.profile:
+        keys["profile"] = profile.given
+        if any(place.is_in_profile for place in values):
+            keys["profile"] = _without_replaces(of_profile)
+        elif isinstance(profile.given, str | os.PathLike) and profile.given not in PROFILES:
+            folder = Path() if "profile" in fitted.overridden else fitted.folder
+            keys["profile"] = profile_file(profile.given, folder, fitted.place).resolve()
     return {"paths_from": fitted.folder.resolve(), **keys}
 
 
-def _profile(fitted: Request, values: Values, fly: Connectome) -> dict[str, Any]:
-    base = read_profile(fitted)
-    keys = dict(base.keys) or {"names": fitted.keys.get("names")}
+def _without_replaces(profile: Keys) -> dict[str, Any]:
+    return {key: value for key, value in profile.items() if key != REPLACES}
+
+
+def _profile(fitted: Request, start: Request, values: Values, fly: Connectome) -> dict[str, Any]:
+    """Returns its keys. They list what the fit started from, so that it is not applied twice."""
+    (after, of_profile), (before, _) = apart_from_profile(fitted), apart_from_profile(start)
+    keys = dict(of_profile) or {"names": fitted.keys.get("names")}
+    replaces = copy.deepcopy(keys.pop(REPLACES, {}))
     own = fly.selecting.lexicon.own
     has_other_names = (keys.get("names") or own) != (fly.selecting.names or own)
-    for place, value in values.items():
+    for place in values:
         if place.entry is None and (
             place.section == "model" or place.section in [s.name for s in SECTIONS]
         ):
-            keys[str(place.section)] = {**keys.get(str(place.section), {}), place.key: value}
+            name, key = str(place.section), place.key.partition(".")[0]
+            keys[name] = {**keys.get(name, {}), key: fitted.keys[name][key]}
+            if key in before.get(name, {}):
+                replaces.setdefault(name, {})[key] = before[name][key]
     for section in (s for s in SECTIONS if s.repeats and s.name not in _STIMULI):
         numbers = {p.entry for p in values if p.section == section.name and not p.is_in_profile}
-        given = enumerate(section.entries_in(fitted.keys.get(section.name, ())))
-        for entry in (dict(entry) for number, entry in given if number in numbers):
-            for key in _SELECTOR_KEYS * has_other_names:  # IDs mean the same under any names
-                if isinstance(entry.get(key), str):
+        for source in (before, after):  # the fitted experiment has those entries too
+            given = enumerate(section.entries_in(source.get(section.name) or ()))
+            entries = [dict(entry) for number, entry in given if number in numbers]
+            if entries:
+                replaces.setdefault(section.name, []).extend(copy.deepcopy(entries))
+        for entry in entries:
+            for key in _SELECTOR_KEYS:  # IDs mean the same under any names
+                if has_other_names and isinstance(entry.get(key), str):
                     entry[key] = fly.graph.ids[
                         fly.selecting.select(entry[key], key, fitted.folder, [])
                     ]
             keys[section.name] = [*section.entries_in(keys.get(section.name, ())), entry]
-    return {"paths_from": (base.folder if base.keys else fitted.folder).resolve(), **keys}
+    folder = fitted.profile.folder if fitted.profile else fitted.folder
+    return {"paths_from": folder.resolve(), **keys, REPLACES: replaces or None}
 
 
 def _toml(comment: str, keys: dict[str, Any]) -> str:
-    written = _plain(keys)
+    written = plain_values(keys)
     if not _names_a_file(list(written.values())[1:]):
         del written["paths_from"]
     return f"# {comment}\n{tomli_w.dumps(written)}"
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {str(key): _plain(each) for key, each in value.items() if each is not None}
-    if isinstance(value, str | bool | int | float):
-        return value
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    return (
-        list(map(_plain, value))
-        if isinstance(value, list | tuple | set)
-        else np.asarray(value).tolist()
-    )
-
-
-def _names_a_file(value: Any) -> bool:
+def _names_a_file(value: object) -> bool:
     """Whether it may. A folder of pictures or a result has no ending, so those keys count too."""
     if isinstance(value, dict):
         return bool(value.keys() & {"source", "factors", "table"}) or _names_a_file(

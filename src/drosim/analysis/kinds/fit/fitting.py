@@ -15,7 +15,7 @@ from drosim.analysis.kinds.fit.free_values import FreeValues
 from drosim.analysis.kinds.fit.objective import Objective
 from drosim.analysis.kinds.score.scoring import FILES, Scoring
 from drosim.analysis.kinds.score.targets import Targets
-from drosim.analysis.study import Options
+from drosim.analysis.running import Options
 from drosim.base import limits
 from drosim.base.errors import InputError
 from drosim.base.progress import progress_bar, showing_progress
@@ -27,6 +27,16 @@ from drosim.inputs.fields import Fields
 _PARAMETERS, _SEARCH = "parameters.parquet", "search.parquet"
 _WIDEST = 0.5  # of a determined value's interval, as a share of its range
 _TRADE_OFF = 0.9  # the correlation from which two values trade off
+
+
+_NO_BETTER = (
+    "The fitted model meets the fitted rows no better than their mean does, beyond chance. So no "
+    "value is determined, and none has an interval."
+)
+_UNKNOWN_FLIES = (
+    "These recordings have no repeats, so how much flies differ is unknown. The intervals are for "
+    "the fly or the mean that was recorded, and too narrow for others. Give a row for each fly."
+)
 
 
 def fit(
@@ -114,7 +124,7 @@ def fit(
         )
         work.read(recordings, measure, indicator, scale, start, stop)
         _split(work.targets, held_out, seed)
-        work.check()
+        work.settle()
         predictor, study = work.predictor, work.study
         values = FreeValues(free, request, predictor, predictor.needed_by(~work.targets.held_out))
         rounds = own.integer("rounds", search.usual_rounds(len(values)), 0, limits.ROUNDS)
@@ -126,7 +136,7 @@ def fit(
         )  # so that it cannot fail at the end
         work.question["free"] = {f.key: [f.written(f.low), f.written(f.high)] for f in values.each}
         work.question["search"] = {"rounds": rounds, "population": population, "pull": float(pull)}
-        study.depends_on(list(free))  # in their order
+        study.fingerprint.add(list(free))  # in their order
         with study.open(
             work.base, work.question, [*FILES, _PARAMETERS, _SEARCH, EXPERIMENT, PROFILE]
         ) as finished:
@@ -143,7 +153,12 @@ def fit(
                 _SEARCH: table_of(objective.history),
             }
             study.parts |= fitted_files(request, predictor, found)
-            return work.conclude(found, proposals=len(objective.history))
+            if not estimate.beats_the_mean:
+                study.remarks.tell(_NO_BETTER)
+            elif estimate.flies is None:
+                study.remarks.tell(_UNKNOWN_FLIES)
+            facts = {"flies": estimate.flies, "beats_the_mean": estimate.beats_the_mean}
+            return work.conclude(found, proposals=len(objective.history), **facts)
 
 
 def _split(targets: Targets, share: float, seed: int) -> None:
@@ -171,9 +186,9 @@ def _parameters(values: FreeValues, estimate: refining.Estimate) -> pa.Table:
             {
                 "key": free.key,
                 "value": free.value_at(at),
-                "low": free.value_at(max(0, at - margin)),
-                "high": free.value_at(min(1, at + margin)),
-                "determined": 2 * margin < _WIDEST and not is_at_bound,
+                "low": free.value_at(max(0, at - margin)) if estimate.beats_the_mean else None,
+                "high": free.value_at(min(1, at + margin)) if estimate.beats_the_mean else None,
+                "determined": estimate.beats_the_mean and 2 * margin < _WIDEST and not is_at_bound,
                 "at_bound": is_at_bound,
                 "trades_off_with": ", ".join(others),
                 "start": free.value_at(float(values.start[number])),

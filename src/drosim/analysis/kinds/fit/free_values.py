@@ -125,6 +125,12 @@ def _check_use(free: Free, predictor: Predictor, conditions: list[int]) -> None:
     """Its bounds must be allowed, and it must change the experiment of some fitted condition."""
     if any(place in values for values, _ in predictor.settings for place in free.places):
         raise InputError(f"free {free.key}: a column of the recordings sets that value.")
+    has_other_profile = any(dict(condition).get("profile") for condition in predictor.conditions)
+    if has_other_profile and any(place.is_in_profile for place in free.places):
+        raise InputError(
+            f"free {free.key} is a value of the profile, and a column of the recordings changes "
+            "the profile. Fit one profile at a time."
+        )
     fly = predictor.study.fly
     for condition in (c for c in conditions if predictor.applying(c, dict.fromkeys(free.places))):
         ends = []

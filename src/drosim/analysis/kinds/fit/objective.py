@@ -13,6 +13,7 @@ from drosim.base.progress import Advance, showing_progress
 
 # A pull of 1 is a belief that a value lies within about half its range of the start.
 PRIOR_PRECISION = 4.0
+_CHANCE = 0.05
 _LEAST_ERROR = 1e-4  # as a share of the recordings' variance, so that a perfect fit is finite
 
 
@@ -64,6 +65,25 @@ class Objective:
         distance = np.sum((position - self.free.start) ** 2)
         # A storm in every condition costs as much as e times the error.
         return float(misfit + self.pull * distance / 2 + self._counts.sum() * outcome.storms)
+
+    def beats_the_mean(self, residuals: Doubles) -> bool:
+        """Returns whether some set's fitted rows are met better than by their mean, beyond chance.
+
+        This is the F-test of a regression, in which each free value may have taken up some noise.
+        """
+        from scipy.special import fdtri
+
+        fitted, values = np.flatnonzero(self.fitted), len(self.free)
+        for number in range(sets := self.sets.max() + 1):
+            own = self.sets == number
+            means = self.targets.fitted_means(fitted[own])
+            of_mean = self.weights[own] @ (self.measured[own] - means) ** 2
+            of_model = self.weights[own] @ residuals[own] ** 2
+            if (freedom := own.sum() - values - len(np.unique(means))) >= 1:
+                chance = fdtri(values, freedom, 1 - _CHANCE / sets) * of_model / freedom
+                if (of_mean - of_model) / values > chance:
+                    return True
+        return False
 
     def note(self, stage: str, number: int, position: Doubles, outcome: Outcome) -> float:
         """Adds a proposal to the history, and gives its cost."""

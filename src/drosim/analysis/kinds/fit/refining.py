@@ -14,13 +14,20 @@ from drosim.base.arrays import Doubles
 
 _BLOCKS, _STEPS = 6, 3
 _FIRST_REACH, _LEAST_REACH, _MOST_REACH = 0.07, 0.04, 0.2  # of a slope's two points, each way
-_LEAST_REPEATS = 3
 
 
 class Estimate(NamedTuple):
     position: Doubles
     covariance: Doubles
     margins: Doubles  # half of each 95% interval
+    beats_the_mean: bool
+    flies: int | None  # None where the recordings do not show how they vary
+
+
+class _BetweenFlies(NamedTuple):
+    rows: Doubles
+    freedom: int
+    flies: int
 
 
 def most_evaluations(values: int) -> int:
@@ -113,22 +120,31 @@ class _Linearised:
             if kind != "none"
         }
         freedom = len(residuals) - np.linalg.matrix_rank(self._curvature) - len(scaled)
+        beats_the_mean, between = objective.beats_the_mean(at.residuals), self._between_repeats()
+        flies = between.flies if between else None
         if freedom < 1:
-            return Estimate(at.position, np.eye(size) / PRIOR_PRECISION, np.ones(size))
+            return Estimate(
+                at.position, np.eye(size) / PRIOR_PRECISION, np.ones(size), False, flies
+            )
         inflation = len(residuals) / freedom
         # Each has rows whose outer products add up to the variance of the gradient.
         alike = (slopes * np.sqrt(objective.weights * inflation)).T
         leverage = np.clip(np.sum(slopes * (inverse @ slopes), axis=0), 0, 0.9)
         own_sizes = (slopes * residuals / (1 - leverage)).T
-        structures = [
-            alike,
-            own_sizes,
-            *self._like_the_model(at, inverse),
-            *self._between_repeats(),
-        ]
-        covariances = np.array([inverse @ (rows.T @ rows + prior) @ inverse for rows in structures])
-        errors = np.sqrt(np.diagonal(covariances, axis1=1, axis2=2).max(axis=0))
-        return Estimate(at.position, covariances.mean(axis=0), errors * float(t_quantile(freedom)))
+        structures = [alike, own_sizes, *self._like_the_model(at, inverse)]
+        freedoms = [freedom] * len(structures)
+        if between:
+            structures.append(between.rows)
+            freedoms.append(between.freedom)
+        of_data = np.array([inverse @ rows.T @ rows @ inverse for rows in structures])
+        of_prior = inverse @ prior @ inverse
+        # Few flies tell their variation only roughly, and that widens their own part alone.
+        squares = t_quantile(np.array(freedoms))[:, np.newaxis] ** 2 * np.diagonal(
+            of_data, axis1=1, axis2=2
+        )
+        margins = np.sqrt(squares.max(axis=0) + t_quantile(freedom) ** 2 * np.diag(of_prior))
+        covariance = of_data.mean(axis=0) + of_prior
+        return Estimate(at.position, covariance, margins, beats_the_mean, flies)
 
     def _like_the_model(self, at: _Spot, inverse: Doubles) -> list[Doubles]:
         """Cells that share their input vary together, in the fly as in the model's own trials."""
@@ -149,12 +165,12 @@ class _Linearised:
             * np.sqrt(np.clip(ratio, 1 / _BLOCKS, one_trial + 1 / _BLOCKS))
         ]
 
-    def _between_repeats(self) -> list[Doubles]:
+    def _between_repeats(self) -> _BetweenFlies | None:
         """A fly may differ from the others in all its rows at once, which residuals do not show."""
         targets, fitted = self._objective.targets, self._objective.fitted
-        rows = fitted[targets.of_rows] & (targets.rows >= _LEAST_REPEATS)[targets.of_rows]
+        rows = fitted[targets.of_rows] & (targets.rows > 1)[targets.of_rows]
         if not rows.any():
-            return []
+            return None
         target, repeats = targets.of_rows[rows], targets.row_repeats[rows]
         count, place = targets.rows[target], (np.cumsum(fitted) - 1)[target]
         deviations = (targets.row_values[rows] - targets.measured[target]) / np.sqrt(
@@ -162,4 +178,8 @@ class _Linearised:
         )
         sums = np.zeros((repeats.max() + 1, len(self._slopes)))
         np.add.at(sums, repeats, (self._slopes[:, place] * deviations * self._units[place]).T)
-        return [sums]
+        # Flies that never share a measurement are separate samples, each with a mean of its own.
+        first_fly = np.full(len(targets), repeats.max())
+        np.minimum.at(first_fly, target, repeats)
+        flies, samples = len(np.unique(repeats)), len(np.unique(first_fly[target]))
+        return _BetweenFlies(sums, max(flies - samples, int(count.max()) - 1), flies)

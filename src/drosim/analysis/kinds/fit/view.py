@@ -23,16 +23,17 @@ class FitPlots(ScorePlots):
         rows, ax, entries = table.to_pylist(), figures.axes_or_new(ax), {}
         for place, row in enumerate(rows):
             free = Free(row["key"], [], row["lower_bound"], row["upper_bound"], None, False)
-            value, low, high, start = (
-                free.position_of(row[n]) for n in ("value", "low", "high", "start")
-            )
+            value, start = (free.position_of(row[n]) for n in ("value", "start"))
             name, colour = (
                 ("determined", figures.RESPONSE)
                 if row["determined"]
                 else ("undetermined", figures.SILENCED)
             )
             entries["start"] = ax.plot(start, place, "|", color=figures.DRIVEN, ms=12, mew=2)[0]
-            ax.hlines(place, low, high, color=colour)
+            if row["low"] is not None:
+                ax.hlines(
+                    place, free.position_of(row["low"]), free.position_of(row["high"]), color=colour
+                )
             entries[name] = ax.plot(value, place, "o", color=colour)[0]
         figures.label_rows(ax, [f"{figures.as_text(row['key'])}\n{row['value']:g}" for row in rows])
         ax.set_xticks([0, 1], ["lower bound", "upper bound"])

@@ -8,27 +8,31 @@ import numpy as np
 import pyarrow as pa
 
 from drosim.analysis.analysis import Analysis
-from drosim.analysis.columns import table_of, with_columns
+from drosim.analysis.columns import column_of, table_of, with_columns
 from drosim.analysis.grid import Point
 from drosim.analysis.kinds.robust.repeating import is_stored, repeat_of
 from drosim.analysis.kinds.screen.pairs import Pairs
 from drosim.analysis.kinds.screen.responders import responding_types
 from drosim.analysis.kinds.screen.screening import Candidacy, Screening
-from drosim.analysis.measures.registry import measure_named
-from drosim.analysis.readouts import Readouts, named_readouts
-from drosim.analysis.study import Options, Study
+from drosim.analysis.running import Options
+from drosim.analysis.statistics import size_of_effects
+from drosim.analysis.study import Study
 from drosim.base import limits
-from drosim.base.arrays import Doubles, Longs, Mask
+from drosim.base.arrays import Doubles, Longs, Mask, Row
 from drosim.base.errors import InputError, Note
 from drosim.base.progress import showing_progress
 from drosim.connectome.connectome import Connectome
 from drosim.engine.runs import parse
 from drosim.experiment.experiment import Experiment
-from drosim.experiment.sources import read_request
+from drosim.experiment.sources import Request, read_request
 from drosim.inputs.fields import Fields
 from drosim.inputs.rewiring import Rewiring, why_signs_cannot_be_redrawn
 from drosim.results.analysis_data import SIGNIFICANT
+from drosim.results.measures.measure import median_of_present
+from drosim.results.measures.registry import chosen_measure
+from drosim.results.readouts import Readouts, Span, named_readouts
 from drosim.results.records import Question
+from drosim.results.setting import Setting
 from drosim.results.storms import has_stormed
 
 _KEYS = {"both": ("resample", "redraw_signs"), "counts": ("resample",), "signs": ("redraw_signs",)}
@@ -43,7 +47,7 @@ class _Findings:
 
     labels: pa.Table
     details: pa.Table
-    hz: Doubles
+    values: Doubles
     agrees: Mask
     stormed: Mask
 
@@ -55,7 +59,7 @@ def robust(
     wirings: int = 20,
     redraw: str | None = None,
     readout: Any = None,
-    measure: str = "rate",
+    measure: str | None = None,
     indicator: Any = None,
     silence_each: Any = None,
     activate_each: Any = None,
@@ -75,8 +79,9 @@ def robust(
 ) -> Analysis:
     """Repeat a run or a screen on other wirings that the same data allow.
 
-    A run's finding holds on a wiring where it keeps half its rate. A screen's findings are its
-    significant effects, and one holds where it has the same direction and p < 0.05.
+    A run's finding holds on a wiring by its measure's rule: a rate, where it keeps half its size.
+    A screen's findings are its significant effects, and one holds where it has the same direction
+    and p < 0.05.
 
     Args:
         connectome: A `Connectome`, or its name in the store. By default the experiment's own, or
@@ -97,7 +102,7 @@ def robust(
         activate_each: The candidates to drive instead, in the same forms.
         method: How to silence: "output" cuts what a cell sends, and "hold" keeps it at rest.
         rate: The Hz at which to drive a candidate, or a list of rates.
-        among: A selector that narrows the candidates.
+        among: A selector that chooses the candidates, as in `screen`.
         top: Keep only this many candidates, or types of a run: those that respond most.
         start: The time from which to measure, with its unit, as in "200ms". By default 0.
         stop: The time before which to measure. By default the end.
@@ -131,9 +136,10 @@ def robust(
         "start": start,
         "stop": stop,
     }
-    varied, has_pairs = list[Any](), False
+    varied: list[tuple[Row, Request]] = []
+    has_pairs = False
     if is_stored(experiment):
-        connectome, experiment, varied, stored = repeat_of(experiment, connectome, threads)
+        connectome, experiment, varied, stored = repeat_of(experiment, connectome)
         has_pairs = stored.pop("pairs", False)
         asked |= {name: value for name, value in stored.items() if asked[name] is None}
     readout, start, stop = (asked.pop(name) for name in ("readout", "start", "stop"))
@@ -161,18 +167,23 @@ def robust(
             Point(values, parse(each.override(**keys), fly, threads)[1]) for values, each in varied
         ]
         points = _on_each_wiring(originals or [Point({}, base)], _KEYS[redraw], wirings)
+        chosen = chosen_measure(measure, indicator)
         if readout is None:
-            cells = responding_types(fly, base, top, options)
-            readouts = Readouts.alike(cells, measure_named(measure, "measure =", indicator))
+            readouts = Readouts.alike(responding_types(fly, base, top, options), chosen)
+        elif isinstance(readout, Readouts) and (measure or indicator):
+            own_measures = [chosen if each.needs_cells else each for each in readout.measures]
+            readouts = replace(readout, measures=own_measures)
         else:
-            readouts = named_readouts(fly.selecting, readout, measure, indicator)
-        study = Study("robust", fly, readouts, options)
+            readouts = named_readouts(fly.selecting, readout, chosen)
+        study = Study("robust", fly, options)
         if is_certain:
-            study.warnings[_ONLY_COUNTS] = None
+            study.remarks.hold([_ONLY_COUNTS])
+        if not readouts.are_rates:
+            study.fingerprint.changed_in(2)
         question: Question = {"wirings": wirings, "redraw": redraw, "start": start, "stop": stop}
         if not candidacy:
-            return _of_run(study, base, points, question)
-        work = Screening(study, base, points, candidacy, start, stop)
+            return _of_run(study, base, points, readouts, question)
+        work = Screening(study, base, points, candidacy, readouts, Span(start, stop))
         return _of_screen(work, question, len(points) // (wirings + 1), has_pairs)
 
 
@@ -191,22 +202,27 @@ def _on_each_wiring(originals: list[Point], keys: tuple[str, ...], wirings: int)
     ]
 
 
-def _of_run(study: Study, base: Experiment, points: list[Point], question: Question) -> Analysis:
-    values = len(points) * base.trials * len(study.readouts)
-    limits.refuse_above(limits.SCREEN_TRIALS, values, "wirings × trials × read-outs", "robust")
-    setups = study.add_points(points, question["start"], question["stop"])
-    with study.open(base, question, [_TABLE]) as finished:
+def _of_run(
+    study: Study, base: Experiment, points: list[Point], readouts: Readouts, question: Question
+) -> Analysis:
+    count = len(points) * base.trials * len(readouts)
+    limits.refuse_above(limits.SCREEN_TRIALS, count, "wirings × trials × read-outs", "robust")
+    setups = study.design.add_points(points, readouts, Span(question["start"], question["stop"]))
+    with study.open(base, question, [_TABLE], readouts) as finished:
         if finished:
             return finished
-        measured, readouts = study.run_controls("Repeating", setups), study.readouts
-        hz = np.array([setups[0].means(trials) for trials in measured])
+        measured = study.runner.run_controls("Repeating", setups)
+        values = np.array([setups[0].typical(trials) for trials in measured])
+        agrees, setting = np.empty(values.shape, bool), Setting.of(base, study.fly)
+        for measure, _, places, _ in readouts.batches:
+            agrees[:, places] = measure.holds(values[0, places], values[:, places], setting)
         stormed = np.array([[any(map(has_stormed, trials))] for trials in measured])
         findings = _Findings(
             pa.table({"readout": readouts.names}),
             pa.table({"n_neurons": readouts.groups.sizes}),
-            hz,
-            np.where(hz[0] != 0, hz * hz[0] >= hz[0] ** 2 / 2, hz == 0),
-            np.broadcast_to(stormed, hz.shape),
+            values,
+            agrees,
+            np.broadcast_to(stormed, values.shape),
         )
         return _conclude(study, findings)
 
@@ -219,11 +235,11 @@ def _of_screen(work: Screening, question: Question, points: int, has_pairs: bool
         candidates = Pairs(singles, singles.shown_names(study.fly.annotations)).groups
         question["pairs"] = True
     work.refuse_if_too_large(candidates, points)
-    with study.open(work.base, work.question | question, [_TABLE]) as finished:
+    with study.open(work.base, work.question | question, [_TABLE], work.readouts) as finished:
         if finished:
             return finished
         original = work.effects(arms := work.run(candidates, slice(points)))
-        rows = _rows_to_follow(study, original["effect"], original["q"])
+        rows = _rows_to_follow(study, size_of_effects(original), original["q"])
         part, whose = np.divmod(rows, len(candidates))
         followed, place = np.unique(whose, return_inverse=True)
         work.refuse_if_too_large(candidates.take(followed), points * question["wirings"])
@@ -233,30 +249,36 @@ def _of_screen(work: Screening, question: Question, points: int, has_pairs: bool
             later = others[name].reshape(question["wirings"], -1)[:, part * len(followed) + place]
             return np.vstack([original[name][rows], later])
 
-        of_arms = (arms[arm].labels for arm in part // len(study.readouts))
+        of_arms = (arms[arm].labels for arm in part // len(work.readouts))
         labels = [
             {"candidate": original["candidate"][row], **of_arm, "readout": original["readout"][row]}
             for row, of_arm in zip(rows, of_arms, strict=True)
         ]
         details = candidates.details(study.fly.annotations).take(whose)
-        hz, is_unsure = by_wiring("effect"), by_wiring("p") >= SIGNIFICANT
+        effects = by_wiring("effect")
+        agrees = (effects * effects[0] > 0) & ~(by_wiring("p") >= SIGNIFICANT)
+        # Where a response vanished or appeared, it must do just that again.
+        is_missing = np.isnan([by_wiring("control_rate"), by_wiring("rate")])
+        agrees |= np.isnan(effects[0]) & (is_missing == is_missing[:, :1]).all(axis=0)
         findings = _Findings(
             table_of(labels),
             with_columns(pa.table({"n_neurons": candidates.sizes[whose]}), details),
-            hz,
-            (hz * hz[0] > 0) & ~is_unsure,
+            effects,
+            agrees,
             by_wiring("stormed"),
         )
         return _conclude(study, findings, candidates=len(singles))
 
 
-def _rows_to_follow(study: Study, effect: Doubles, q: Doubles) -> Longs:
-    """The largest first. An effect without a test counts, since it is all that is known."""
-    rows = np.argsort(-np.abs(effect), kind="stable")[: np.count_nonzero(effect)]
+def _rows_to_follow(study: Study, size: Doubles, q: Doubles) -> Longs:
+    """Returns them, the largest first. An effect without a test counts: it is all that is known."""
+    rows = np.argsort(-size, kind="stable")[: np.count_nonzero(size)]
     if not len(rows):
         raise InputError("No candidate changes a read-out, so there is no finding to repeat.")
     if (q[rows] >= SIGNIFICANT).all():
-        study.tell("No effect is significant, so the largest are followed. Use more trials.")
+        study.remarks.tell(
+            "No effect is significant, so the largest are followed. Use more trials."
+        )
         return rows[:_INSTEAD]
     return rows[~(q[rows] >= SIGNIFICANT)]
 
@@ -264,25 +286,30 @@ def _rows_to_follow(study: Study, effect: Doubles, q: Doubles) -> Longs:
 def _conclude(study: Study, found: _Findings, **more: int) -> Analysis:
     # In a storm anything may fire, which confirms nothing about a network that had none.
     holds = (found.agrees & (found.stormed[0] | ~found.stormed))[1:]
-    hz, stormed = found.hz[1:], found.stormed[1:]
+    values, stormed = found.values[1:], found.stormed[1:]
     columns = {
         "share": holds.mean(axis=0),
-        "original": found.hz[0],
-        "median": np.median(hz, axis=0),
-        "low": hz.min(axis=0),
-        "high": hz.max(axis=0),
+        "original": column_of(found.values[0]),
+        "median": column_of(median_of_present(values.T)),
+        "low": column_of(np.fmin.reduce(values)),
+        "high": column_of(np.fmax.reduce(values)),
         "stormed": found.stormed[0],
         "storm_wirings": stormed.sum(axis=0),
     }
     table = with_columns(with_columns(found.labels, pa.table(columns)), found.details)
-    finding, wiring = np.indices(hz.T.shape).reshape(2, -1)
-    each = {"value": hz, "holds": holds, "stormed": stormed}
-    each = {"wiring": wiring + 1} | {name: values.T.ravel() for name, values in each.items()}
+    finding, wiring = np.indices(values.T.shape).reshape(2, -1)
+    each = {
+        "wiring": wiring + 1,
+        "value": column_of(values.T.ravel()),
+        "holds": holds.T.ravel(),
+        "stormed": stormed.T.ravel(),
+    }
     if found.stormed[0].any():
         study.tell_of_storms()
     elif storms := int(stormed.any(axis=1).sum()):
-        study.tell(
-            f"The network stormed on {storms} of the {len(hz)} redrawn wirings, though not on the "
+        study.remarks.tell(
+            f"The network stormed on {storms} of the {len(values)} redrawn wirings, though not "
+            "on the "
             "original. A finding does not hold where it storms."
         )
     return study.finish(table, with_columns(found.labels.take(finding), pa.table(each)), **more)

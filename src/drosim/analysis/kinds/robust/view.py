@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from drosim.analysis.kinds.screen.view import describe_background, describe_screen
-from drosim.analysis.view import Figure, Listing, View, interval_text
+from drosim.analysis.view import Figure, Listing, View, interval_text, number_text
 from drosim.base.arrays import Row
 from drosim.base.words import counted
 from drosim.plots import analyses, figures
+from drosim.results.measures.rate import Rate
 
 _LISTED_ROWS = 25
 _ROBUST_SHARE = 0.9
@@ -29,7 +30,7 @@ class RobustnessPlots(analyses.AnalysisPlots):
             for name in ("value", "holds", "stormed")
         )
         y = np.add.outer(np.arange(len(rows)), np.linspace(-0.25, 0.25, wirings)).ravel()
-        originals = [row["original"] for row in rows]
+        originals = np.array([row["original"] for row in rows], float)
         entries = [
             (ax.plot(originals, range(len(rows)), "k|", ms=12, mew=2, zorder=3)[0], "original")
         ]
@@ -51,7 +52,7 @@ class RobustnessPlots(analyses.AnalysisPlots):
         ax.set_xlabel(analyses.axis_label(data, "Change in" * is_screen, readout), wrap=True)
         ax.set_ylabel(f"Finding · share of {wirings:,} wirings")
         figures.add_legend(ax, entries)
-        return analyses.marked(data, ax)
+        return analyses.marked(data, ax, rows)
 
 
 class RobustnessView(View):
@@ -62,7 +63,8 @@ class RobustnessView(View):
         return "action" in self.asked
 
     def question(self) -> str:
-        done, rule = f"Measured {self.readouts}{self.stretch}.", "keeps half its rate"
+        rules = (entry.get("holds_where", Rate.holds_where) for entry in self.record["readouts"])
+        done, rule = f"Measured {self.readouts}{self.stretch}.", ", or ".join(dict.fromkeys(rules))
         if self.is_screen:
             done, rule = describe_screen(self), "has the same direction and p < 0.05"
         return (
@@ -79,7 +81,7 @@ class RobustnessView(View):
 
     def listings(self) -> list[Listing]:
         def numbers(row: Row) -> Sequence[object]:
-            values = f"{row['original']:.3g}", f"{row['median']:.3g}"
+            values = number_text(row["original"]), number_text(row["median"])
             return f"{row['share']:.0%}", *values, interval_text(row, "low", "high")
 
         rows, what = (

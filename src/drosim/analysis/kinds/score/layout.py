@@ -1,12 +1,12 @@
 """What each column of a table of recordings is."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from drosim.analysis.keys import Locator
-from drosim.analysis.measures.registry import MEASURES
 from drosim.base.errors import InputError, shown, suggest
 from drosim.experiment.parsing import readers
+from drosim.results.measures.registry import MEASURES
 from drosim.tables.table import FindLayout, Layout, Table, listed, plain_name
 
 ALIASES = {
@@ -19,7 +19,33 @@ ALIASES = {
     **{name: (name, f"{name}_ms", f"{name}_s") for name in ("start", "stop")},
 }
 VERSUS = "versus."
-_ADDED = ("predicted", "control", "split", "stormed", "unit")  # by drosim, in a table that it wrote
+# By drosim, in a table that it wrote.
+_ADDED = (
+    "predicted",
+    "control",
+    "unfitted",
+    "split",
+    "stormed",
+    "unit",
+    "target",
+    "predicted_rate",
+    "control_rate",
+)
+_FLY = (
+    "fly",
+    "flyid",
+    "animal",
+    "animalid",
+    "subject",
+    "individual",
+    "brain",
+    "specimen",
+    "replicate",
+    "rep",
+)
+# What pandas and R call a column without a name, and what they add to a name that they have seen.
+_NO_NAME = re.compile(r"|Unnamed: \d+|\.\.\.\d+|X(\.\d+)?")
+_AGAIN = re.compile(r"(.+?)(\.\d+|\.\.\.\d+)")
 _LIKE_A_TYPE = re.compile(r"[A-Za-z][\w-]*\d\w*|.*[:*].*")
 
 
@@ -31,6 +57,8 @@ class Columns:
     keys: dict[str, int] = field(default_factory=dict)
     versus: dict[str, int] = field(default_factory=dict)
     others: list[int] = field(default_factory=list)  # notes; and in a wide table, cells
+    # Columns that go on with an earlier one, as Prism keeps replicates: by the place of that.
+    replicates: dict[int, list[int]] = field(default_factory=dict)
 
     @property
     def is_wide(self) -> bool:
@@ -51,10 +79,39 @@ def header_finder(locator: Locator) -> FindLayout:
     return find
 
 
-def sort_columns(table: Table, locator: Locator) -> Columns:
+def with_plain_headings(table: Table) -> tuple[Table, dict[int, list[int]]]:
+    """Returns the table with no name on a column that goes on with an earlier one, and those.
+
+    Such a column has no heading, or the earlier one's, perhaps with a number that a program added.
+    """
+    names, replicates = list(table.names), dict[int, list[int]]()
+    first_of: dict[str, int] = {}
+    latest = None
+    for index, name in enumerate(names):
+        again = _AGAIN.fullmatch(name)
+        stem = again[1] if again and (again[1] in first_of or "..." in again[2]) else name
+        if name != "X" and stem not in first_of and _NO_NAME.fullmatch(name):
+            origin, names[index] = latest, ""
+        elif stem in first_of:
+            origin, names[index] = first_of[stem], ""
+        else:
+            origin, names[index] = None, stem
+            first_of[stem] = index
+        latest = index if origin is None and names[index] else origin
+        if origin is not None:
+            replicates.setdefault(origin, []).append(index)
+    return replace(table, names=names), replicates
+
+
+def sort_columns(given: Table, locator: Locator) -> tuple[Table, Columns]:
+    """Returns the table with the headings that count, and what each of its columns is."""
+    table, replicates = with_plain_headings(given)
     is_key = [bool(_as_key(locator, name.removeprefix(VERSUS))) for name in table.names]
     found = {name: table.find(aliases) for name, aliases in ALIASES.items()}
     columns = Columns({name: index for name, index in found.items() if index is not None})
+    if "repeat" not in columns.own and (fly := table.find(_FLY)) is not None:
+        columns.own["repeat"] = fly
+    columns.replicates = replicates
     if ("neurons" in columns.own) != ("value" in columns.own):
         lacking = "neurons" if columns.is_wide else "value"
         raise InputError(
@@ -69,7 +126,13 @@ def sort_columns(table: Table, locator: Locator) -> Columns:
         elif index not in columns.own.values() and name not in _ADDED:
             _refuse_a_near_key(table, name)
             columns.others.append(index)
-    return columns
+    for index, others in replicates.items():
+        is_twice = any(not _NO_NAME.fullmatch(given.names[other]) for other in others)
+        if is_twice and index not in columns.others and index != columns.own.get("value"):
+            raise InputError(
+                f"{table.source} has two columns named {table.names[index]}. Remove one."
+            )
+    return table, columns
 
 
 def looks_like_cells(name: str) -> bool:

@@ -7,19 +7,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from drosim.analysis.keys import Locator, Place
-from drosim.analysis.kinds.score.recordings import Condition
-from drosim.analysis.kinds.score.targets import Targets, numbered
-from drosim.analysis.measures.rate import Rate
-from drosim.analysis.readouts import Readout, Readouts
+from drosim.analysis.kinds.score.identity import identity_of
+from drosim.analysis.kinds.score.subjects import Condition, numbered
+from drosim.analysis.kinds.score.targets import Targets
 from drosim.analysis.study import Study
 from drosim.analysis.tasks import Measurement, Setup
 from drosim.base import limits
 from drosim.base.arrays import Doubles, Mask
 from drosim.base.errors import InputError
-from drosim.base.units import stretch_of_run, to_steps
 from drosim.engine.runs import parse
 from drosim.experiment.experiment import Experiment
 from drosim.experiment.sources import Request
+from drosim.inputs.body import BUILT_IN
+from drosim.results.measures.measure import Measure
+from drosim.results.measures.rate import Rate
+from drosim.results.readouts import Readout, Readouts, Span
 from drosim.results.storms import has_stormed
 
 Values = Mapping[Place, Any]
@@ -38,6 +40,7 @@ class Prediction(NamedTuple):
     """By target, and NaN where its condition was not run."""
 
     values: Doubles
+    ranking: Doubles  # the rate for a yes or no, which tells a strong yes from a weak one
     stormed: Mask
     has_fired: Mask
     storms: int  # conditions
@@ -59,7 +62,14 @@ class Predictor:
         self._own, self._other = codes.reshape(-1, 2).T
         self._is_correlation = np.array([subject.versus is not None for subject in subjects])
         self._has_no_cells = np.array([not subject.measure.needs_cells for subject in subjects])
-        self.settings = [self._settings(condition) for condition in self.conditions]
+        self._is_yes_or_no = targets.is_yes_or_no
+        self._locators = [
+            self._locator.under({key: value for key, value in condition if value is not None})
+            for condition in self.conditions
+        ]
+        self._own_code = _code_named_in(self._locator.with_values({}))
+        self.settings = list(map(_settings, self._locators, self.conditions))
+        self._identities: list[str] = []
         self._setups: list[Setup] = []
         # For each target: its place among its condition's read-outs, the other's, and its spikes'.
         self._places = np.zeros((3, len(subjects)), np.int64)
@@ -72,6 +82,8 @@ class Predictor:
             except InputError as error:
                 where = targets.recordings.places[targets.first_rows[own[0][0]]]
                 raise InputError(f"{where}: {error}") from None
+        same = numbered(self._identities)[0]
+        targets.identify(same[self._own], same[self._other])
         self.trials = max(setup.experiment.trials for setup in self._setups)
         self._firsts = np.cumsum([0, *(len(setup.readouts) for setup in self._setups)])
 
@@ -82,7 +94,8 @@ class Predictor:
     def request(self, condition: int, values: Values) -> Request:
         """A value applies where the condition has its entry."""
         own, left_out = self.settings[condition]
-        return self._locator.with_values({**own, **self.applying(condition, values)}, left_out)
+        chosen = {**own, **self.applying(condition, values)}
+        return self._locators[condition].with_values(chosen, left_out)
 
     def applying(self, condition: int, values: Values) -> Values:
         own, left_out = self.settings[condition]
@@ -106,51 +119,38 @@ class Predictor:
         setups = [
             self._setup(each, condition) for each in distinct.values() for condition in conditions
         ]
-        runs = iter(zip(setups, self.study.run_controls(title, setups), strict=True))
+        runs = iter(zip(setups, self.study.runner.run_controls(title, setups), strict=True))
         found = {key: self._prediction({c: next(runs) for c in conditions}) for key in distinct}
         return [found[variant.name, variant.block] for variant in variants]
 
-    def _settings(self, condition: Condition) -> tuple[Values, set[Place]]:
-        """Its values, and the entries that it leaves out."""
-        given: dict[Place, Any] = {}
-        for key, value in condition:
-            for place in self._locator.places(key):
-                if place in given:
-                    raise InputError(
-                        f"the recordings: {key} names a value that another column sets too."
-                    )
-                given[place] = value
-        filled = {place.of_entry for place, value in given.items() if value is not None}
-        left_out = {
-            place.of_entry
-            for place, value in given.items()
-            if value is None
-            and place.entry is not None
-            and (place.is_main or place.of_entry not in filled)
-        }
-        return {
-            p: v for p, v in given.items() if v is not None and p.of_entry not in left_out
-        }, left_out
-
     def _add(self, condition: int, users: list[tuple[int, int]]) -> None:
+        if code := _code_named_in(self.request(condition, {})) - self._own_code:
+            raise InputError(
+                f"this row would run the code {min(code)}, and a table never does. Name a class of "
+                "your own in the experiment, and set its options from the table."
+            )
         experiment, recordings = self.experiment(condition, {}), self.targets.recordings
-        dt, places = experiment.parameters.dt, dict[Any, int]()
-        steps = to_steps(experiment.duration, dt)
+        places: dict[tuple[str, Measure, Span, bool], int] = {}
         for target, side in users:
             subject = self.targets.subjects[target]
-            window = stretch_of_run(subject.start, subject.stop, steps, dt, "read-out")
-            key = subject.neurons, subject.measure, window, subject.versus is not None
+            span = Span(subject.start, subject.stop)
+            key = subject.neurons, subject.measure, span, subject.versus is not None
             self._places[side, target] = places.setdefault(key, len(places))
-            if not subject.measure.is_zero_in_silence and subject.measure.needs_cells:
-                key = subject.neurons, Rate(), (0, steps), False
+            if self._is_yes_or_no[target]:
+                key = subject.neurons, Rate(), span, False
+            elif not subject.measure.is_zero_in_silence and subject.measure.needs_cells:
+                key = subject.neurons, Rate(), Span(), False
             if side == 0:
                 self._places[2, target] = places.setdefault(key, len(places))
         readouts = Readouts.of(
-            [Readout(name, recordings.cells[name], *rest) for name, *rest in places]
+            [Readout(key[0], recordings.cells[key[0]], *key[1:]) for key in places]
         )
-        setup = self.study.setup(str(condition), experiment, (0, steps), readouts)
-        self._setups.append(dataclasses.replace(setup, tested_trials=1))
-        self.study.add(self._setups[-1], dict(self.conditions[condition]))
+        design = self.study.design
+        self._setups.append(setup := design.setup(str(condition), experiment, readouts, Span()))
+        # Among several conditions, one without input is a control.
+        may_be_idle = len(self.conditions) > 1
+        self.study.remarks.hold(design.add(setup, dict(self.conditions[condition]), may_be_idle))
+        self._identities.append(identity_of(experiment, self.study.fly))
 
     def _setup(self, variant: Variant, condition: int) -> Setup:
         plain = self._setups[condition]
@@ -158,40 +158,76 @@ class Predictor:
             self.experiment(condition, variant.values) if variant.values else plain.experiment
         )
         experiment = variant.change(experiment) if variant.change else experiment
-        setup = self.study.setup(
-            f"{variant.name}-{condition}", experiment, plain.window, plain.readouts
-        )
+        name = f"{variant.name}-{condition}"
+        setup = self.study.design.setup(name, experiment, plain.readouts, plain.span)
         # One test for a self-sustained storm is enough, and each takes as long as a short trial.
         return dataclasses.replace(
             setup, first_trial=variant.block * experiment.trials, tested_trials=1
         )
 
     def _prediction(self, runs: Mapping[int, tuple[Setup, list[Measurement]]]) -> Prediction:
-        means, stormed = np.full(self._firsts[-1], np.nan), np.zeros(len(self.conditions), bool)
+        typical = np.full(self._firsts[-1], np.nan)
+        stormed = np.zeros(len(self.conditions), bool)
         by_cell = {}
         for condition, (setup, trials) in runs.items():
-            own = setup.means(trials)
-            for measure, _, places, _ in setup.readouts.batches:
-                means[self._firsts[condition] + places] = measure.as_recorded(own[places])
-            stormed[condition], by_cell[condition] = (
-                any(map(has_stormed, trials)),
-                setup.means_by_cell(trials),
-            )
-        values, activity = (means[self._firsts[self._own] + self._places[row]] for row in (0, 2))
+            own = setup.typical(trials)
+            # Silence must not score well, so a latency that is missing counts as all its stretch.
+            for place in np.flatnonzero(np.isnan(own)).tolist():
+                own[place] = 1000 * setup.measuring.seconds_of(place)
+            typical[self._firsts[condition] : self._firsts[condition + 1]] = own
+            stormed[condition] = any(map(has_stormed, trials))
+            by_cell[condition] = setup.typical_by_cell(trials)
+        values, activity = (typical[self._firsts[self._own] + self._places[row]] for row in (0, 2))
         for target in np.flatnonzero(self._is_correlation).tolist():
-            pair = (
-                (self._own[target], self._places[0, target]),
-                (self._other[target], self._places[1, target]),
-            )
-            is_run = all(condition in runs for condition, _ in pair)
-            values[target] = (
-                _correlation(*(by_cell[c][place] for c, place in pair)) if is_run else np.nan
-            )
-        has_fired = (activity != 0) | self._has_no_cells
-        either = stormed[self._own] | stormed[self._other]
-        return Prediction(values, either, has_fired, int(stormed.sum()), list(runs.values()))
+            own_condition, other = self._own[target], self._other[target]
+            values[target] = np.nan
+            if own_condition in runs and other in runs:
+                first = by_cell[own_condition][self._places[0, target]]
+                values[target] = _correlation(first, by_cell[other][self._places[1, target]])
+        return Prediction(
+            values=values,
+            ranking=np.where(self._is_yes_or_no, activity, values),
+            stormed=stormed[self._own] | stormed[self._other],
+            has_fired=(activity != 0) | self._has_no_cells,
+            storms=int(stormed.sum()),
+            runs=list(runs.values()),
+        )
+
+
+def _settings(locator: Locator, condition: Condition) -> tuple[Values, set[Place]]:
+    """Returns a condition's values, and the entries that it leaves out."""
+    given: dict[Place, object] = {}
+    for key, value in condition:
+        for place in locator.places(key):
+            if place in given:
+                raise InputError(
+                    f"the recordings: {key} names a value that another column sets too."
+                )
+            given[place] = value
+    filled = {place.of_entry for place, value in given.items() if value is not None}
+    left_out = {
+        place.of_entry
+        for place, value in given.items()
+        if value is None
+        and place.entry is not None
+        and (place.is_main or place.of_entry not in filled)
+    }
+    return {
+        p: v for p, v in given.items() if v is not None and p.of_entry not in left_out
+    }, left_out
+
+
+def _code_named_in(request: Request) -> set[str]:
+    """Returns the classes that a lab's own body and arena would be loaded from."""
+    sections = (request.keys.get(name) for name in ("body", "arena"))
+    kinds = {
+        str(keys["kind"]) for keys in sections if isinstance(keys, Mapping) and keys.get("kind")
+    }
+    return kinds - set(BUILT_IN)
 
 
 def _correlation(first: Doubles, second: Doubles) -> float:
-    """0 where either is flat."""
-    return float(np.corrcoef(first, second)[0, 1]) if np.ptp(first) and np.ptp(second) else 0.0
+    """Returns r over the cells that have a value in both; 0 where either is flat."""
+    first, second = np.array([first, second])[:, ~np.isnan(first + second)]
+    is_defined = len(first) and np.ptp(first) and np.ptp(second)
+    return float(np.corrcoef(first, second)[0, 1]) if is_defined else 0.0

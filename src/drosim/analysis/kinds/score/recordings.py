@@ -2,42 +2,47 @@
 
 import contextlib
 import functools
+import itertools
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from drosim.analysis.columns import column_of
 from drosim.analysis.keys import Locator
+from drosim.analysis.kinds.score.accounting import (
+    how_it_was_read,
+    on_averaged_rows,
+    on_weights,
+    refuse_keys_of_blocks,
+    refuse_open_stretches,
+)
 from drosim.analysis.kinds.score.layout import (
     VERSUS,
-    Columns,
     header_finder,
     looks_like_cells,
     sort_columns,
 )
-from drosim.analysis.measures.measure import Measure
-from drosim.analysis.measures.rate import YesOrNo
-from drosim.analysis.measures.registry import measure_named
-from drosim.analysis.readouts import measure_without_cells
+from drosim.analysis.kinds.score.subjects import SCALES, Subject, numbered
 from drosim.base import limits
-from drosim.base.arrays import NOBODY, Ints
+from drosim.base.arrays import NOBODY, Doubles, Ints
 from drosim.base.errors import InputError, Note, shown
 from drosim.base.words import counted
 from drosim.connectome.selectors import Selecting
-from drosim.experiment.parsing import readers
+from drosim.results.measures.measure import Measure
+from drosim.results.measures.registry import measure_named, measure_without_cells
+from drosim.results.measures.yes_or_no import YesOrNo
 from drosim.tables.frames import from_frame
 from drosim.tables.reader import from_arrow, open_table
-from drosim.tables.table import Column, Table, listed
-from drosim.tables.values import NUMBER, to_numbers
+from drosim.tables.summaries import summary_rows, without_rows
+from drosim.tables.table import Table, listed
+from drosim.tables.values import NUMBER, is_missing, number_in, to_numbers_or_nan
 
-SCALES = ("none", "all", "each")
-Condition = tuple[tuple[str, Any], ...]  # keys and their values; None for an empty cell
 _ANSWERS = {
     "true": True,
     "yes": True,
@@ -48,23 +53,8 @@ _ANSWERS = {
     "n": False,
     "f": False,
 }
-_MISSING = ("na", "n/a", "#n/a", "nan", "null")
+_FILLED_DOWN = ("repeat", "measure", "set", "scale", "start", "stop")
 _WANTED = "header with the columns neurons and value, or with keys such as drive.LC4.rate"
-
-
-class Subject(NamedTuple):
-    """What a row measures. Rows with the same one are repeats."""
-
-    set: str
-    condition: Condition
-    versus: Condition | None  # the value is then the correlation between the two, over cells
-    neurons: str
-    measure: Measure
-    start: str | None
-    stop: str | None
-    held_out: bool | None
-    scale: str
-    weight: float
 
 
 @dataclass
@@ -147,7 +137,7 @@ class _Sheet:
 
     def __init__(self, table: Table, folder: Path, reading: Reading, into: Recordings) -> None:
         self._source, self._folder, self._reading, self._into = table.source, folder, reading, into
-        self._kinds: Columns = sort_columns(table, reading.locator)
+        table, self._kinds = sort_columns(table, reading.locator)
         batches, cells = [], 0
         for batch in table.batches(range(len(table.names))):
             batches.append(batch)
@@ -155,71 +145,116 @@ class _Sheet:
             limits.refuse_above(limits.RECORDED_CELLS, cells, "cells", table.source)
         if not batches:
             raise InputError(f"{table.source} has a header and no recordings.")
-        self._rows = np.concatenate([batch[0].rows for batch in batches])
-        self._columns = [
+        rows = np.concatenate([batch[0].rows for batch in batches])
+        columns = [
             replace(
                 parts[0],
                 values=pa.concat_arrays([p.values.cast(pa.string()) for p in parts]),
-                rows=self._rows,
+                rows=rows,
             )
             for parts in zip(*batches, strict=True)
         ]
+        # A measure or a set may well be called "mean".
+        labels = [
+            c
+            for n, c in enumerate(columns)
+            if n not in map(self._kinds.own.get, ("measure", "set"))
+        ]
+        self._columns = without_rows(columns, summary_rows(labels))
+        self._rows = self._columns[0].rows
 
     def add(self, name: str) -> None:
         kinds, into, size = self._kinds, self._into, len(self._rows)
         of_cells = [index for index in kinds.others if kinds.is_wide and self._is_of_cells(index)]
-        notes = [
-            index for index in kinds.others if index not in of_cells and self._columns[index].name
-        ]
         if kinds.is_wide and not of_cells:
             raise InputError(
                 f"{self._source} has no columns neurons and value, nor one that is named for "
                 f"cells. Its columns are: {listed([column.name for column in self._columns])}."
             )
+        of_values = {
+            index: [index, *filter(self._has_values, kinds.replicates.get(index, ()))]
+            for index in of_cells or [kinds.own["value"]]
+        }
+        notes = self._notes(set(itertools.chain(*of_values.values())))
+        refuse_keys_of_blocks(
+            [self._columns[index] for index in kinds.keys.values()],
+            [self._columns[kinds.own[own]] for own in _FILLED_DOWN if own in kinds.own],
+        )
         keys = {key: self._parsed(index, _parser_of(key)) for key, index in kinds.keys.items()}
         versus = {key: self._parsed(index, _parser_of(key)) for key, index in kinds.versus.items()}
         subjects, repeats = self._subjects(name, keys, versus), self._own("repeat", str)
         inputs = (
             self._numbers(kinds.own["input"]) if "input" in kinds.own else np.full(size, np.nan)
         )
-        shown_columns = {
+        shown_columns: dict[str, list[Any]] = {
             **(
                 {"set": [subject.set for subject in subjects]} if name or "set" in kinds.own else {}
             ),
             **keys,
             **{VERSUS + key: cells for key, cells in versus.items()},
             **{n: [getattr(s, n) for s in subjects] for n in ("start", "stop") if n in kinds.own},
-            **({"repeat": repeats} if "repeat" in kinds.own else {}),
             **{self._columns[index].name: self._parsed(index, str) for index in notes},
         }
         first, rows = len(into.subjects), list[int]()
-        for index in of_cells or [kinds.own["value"]]:
-            values, is_yes_or_no = self._values(index)
-            named = (
-                [self._columns[index].name] * size
-                if of_cells
-                else self._own("neurons", self._selector)
-            )
-            for row in np.flatnonzero(~np.isnan(values)).tolist():
-                if named[row] is None:
-                    raise self._columns[kinds.own["neurons"]].fault(row, "must name the cells.")
-                into.subjects.append(self._completed(subjects[row], named[row], is_yes_or_no))
-                if isinstance(into.subjects[-1].measure, YesOrNo) and values[row] not in (0, 1):
-                    raise self._columns[index].fault(row, "is neither yes nor no.")
-                into.values.append(float(values[row]))
-                rows.append(row)
+        has_replicates = max(map(len, of_values.values())) > 1
+        for origin, indices in of_values.items():
+            heading = self._columns[origin].name
+            named = [heading] * size if of_cells else self._own("neurons", self._selector)
+            for number, index in enumerate(indices, 1):
+                own = self._add_values(index, subjects, named)
+                suffix = str(number) if has_replicates else None
+                into.repeats += ("/".join(filter(None, (repeats[r], suffix))) or None for r in own)
+                rows += own
         if not rows:
             raise InputError(f"{self._source} has no row with a value.")
         into.places += (f"{self._source}, row {self._rows[row]}" for row in rows)
-        into.repeats += (repeats[row] for row in rows)
         into.inputs += inputs[rows].tolist()
-        into.tables.append(
-            {name: [cells[row] for row in rows] for name, cells in shown_columns.items()}
-            | {"neurons": [s.neurons for s in into.subjects[first:]], "value": into.values[first:]}
+        added = into.subjects[first:]
+        table = {name: [cells[row] for row in rows] for name, cells in shown_columns.items()}
+        if has_replicates or "repeat" in kinds.own:
+            table["repeat"] = into.repeats[first:]
+        table["neurons"] = [subject.neurons for subject in added]
+        table["value"] = into.values[first:]
+        into.tables.append(table)
+        into.sources.append(self._source)
+        unused = [self._columns[index] for index in notes]
+        into.note_columns += (each.name for each in unused if each.name not in into.note_columns)
+        names = [column.name for column in self._columns]
+        refuse_open_stretches(self._source, added, kinds.own)
+        into.remarks += how_it_was_read(
+            self._source, names, kinds, of_values, [c.name for c in unused]
         )
-        self._remark(
-            [self._columns[index].name for index in notes], size * max(1, len(of_cells)) - len(rows)
-        )
+        into.remarks += on_averaged_rows(numbered(added)[0], np.array(rows), unused, repeats)
+        if "weight" in kinds.own:
+            into.remarks += on_weights(self._source, added)
+        if empty := size * sum(map(len, of_values.values())) - len(rows):
+            into.remarks.append(
+                Note(f"{self._source} has {counted(empty, 'empty value')}, left out.")
+            )
+
+    def _add_values(self, index: int, subjects: list[Any], named: list[Any]) -> list[int]:
+        """Adds one column's measurements of the `named` cells, and returns their rows."""
+        into = self._into
+        values, is_yes_or_no = self._values(index)
+        rows: list[int] = np.flatnonzero(~np.isnan(values)).tolist()
+        for row in rows:
+            if named[row] is None:
+                raise self._columns[self._kinds.own["neurons"]].fault(row, "must name the cells.")
+            into.subjects.append(self._completed(subjects[row], named[row], is_yes_or_no))
+            if isinstance(into.subjects[-1].measure, YesOrNo) and values[row] not in (0, 1):
+                raise self._columns[index].fault(row, "is neither yes nor no.")
+            into.values.append(float(values[row]))
+        return rows
+
+    def _notes(self, of_values: set[int]) -> list[int]:
+        """Returns the columns that are not used. One without a heading gets its number as one."""
+        notes = [index for index in self._kinds.others if index not in of_values]
+        for index in notes:
+            column = self._columns[index]
+            # The first is the index that pandas, R and ImageJ write.
+            if index and not column.name and column.values.null_count < len(column.values):
+                self._columns[index] = replace(column, name=f"column {index + 1}")
+        return [index for index in notes if self._columns[index].name]
 
     def _subjects(
         self, name: str, keys: dict[str, list[Any]], versus: dict[str, list[Any]]
@@ -289,25 +324,22 @@ class _Sheet:
         for row, text in enumerate(texts := column.values.to_pylist()):
             if text not in known:
                 try:
-                    known[text] = None if text.casefold() in _MISSING else parse(text)
+                    known[text] = None if is_missing(text) else parse(text)
                 except InputError as error:
                     raise InputError(f"{column.source}, row {column.rows[row]}: {error}") from None
                 except ValueError as problem:
                     raise column.fault(row, str(problem)) from None
         return [known[text] for text in texts]
 
-    def _numbers(self, index: int) -> Any:
-        """NaN where there is none."""
-        column, is_given = self._columns[index], np.array(self._parsed(index, lambda _: True), bool)
-        numbers = np.full(len(is_given), np.nan)
-        if is_given.any():
-            given: Column = replace(
-                column, values=column.values.filter(is_given), rows=column.rows[is_given]
-            )
-            numbers[is_given] = to_numbers(given)
+    def _numbers(self, index: int) -> Doubles:
+        """Returns a column's numbers, and NaN where there is none."""
+        numbers = to_numbers_or_nan(column := self._columns[index])
+        if (is_huge := np.abs(numbers) > limits.RECORDED_VALUE).any():
+            problem = f"is beyond drosim's limit of ±{limits.RECORDED_VALUE:g}."
+            raise column.fault(int(is_huge.argmax()), problem)
         return numbers
 
-    def _values(self, index: int) -> tuple[Any, bool]:
+    def _values(self, index: int) -> tuple[Doubles, bool]:
         """And whether they are written as yes and no."""
         answers = self._parsed(index, lambda text: _ANSWERS.get(text.casefold(), text))
         is_answer = np.array([isinstance(answer, bool) for answer in answers])
@@ -318,16 +350,21 @@ class _Sheet:
             is_answer.any() and all(a is None or isinstance(a, bool) for a in answers)
         )
 
+    def _has_values(self, index: int) -> bool:
+        texts = filter(None, self._parsed(index, str))
+        return any(
+            re.fullmatch(f"−?{NUMBER}", text) or text.casefold() in _ANSWERS for text in texts
+        )
+
     def _is_of_cells(self, index: int) -> bool:
-        name, texts = self._columns[index].name, filter(None, self._parsed(index, str))
-        if not name or not any(
-            isinstance(_typed(text), int | float) or text.casefold() in _ANSWERS for text in texts
-        ):
+        name, replicates = self._columns[index].name, self._kinds.replicates.get(index, ())
+        if not name or not any(map(self._has_values, (index, *replicates))):
             return False
         try:
             self._selector(name)
         except InputError as error:
-            if looks_like_cells(name):
+            selecting = self._reading.selecting
+            if looks_like_cells(name) or selecting.lexicon.relatives_of(name, selecting.names):
                 raise InputError(
                     f"{self._source}, column {name}: {error}\nIf that column is a note, name it "
                     "in small letters."
@@ -355,23 +392,6 @@ class _Sheet:
             raise ValueError(f"has no unit. Write it like 100ms, or name the column {end}_ms.")
         return f"{number}{unit[1] if unit else 'ms'}"
 
-    def _remark(self, notes: list[str], empty: int) -> None:
-        into = self._into
-        into.sources.append(self._source)
-        into.note_columns += (name for name in notes if name not in into.note_columns)
-        if notes:
-            into.remarks.append(Note(f"These columns are notes, and set nothing: {listed(notes)}."))
-        for name in notes:
-            if name.lower().replace("odor", "odour") in readers():
-                into.remarks.append(
-                    f"The column {name} of {self._source} is a note, and sets nothing. To set a "
-                    "condition, name it for a key, such as odour.name or drive.LC4.rate."
-                )
-        if empty:
-            into.remarks.append(
-                Note(f"{self._source} has {counted(empty, 'empty value')}, left out.")
-            )
-
 
 def _parser_of(key: str) -> Callable[[str], Any]:
     """A list of two IDs must not be read as a number with a decimal comma."""
@@ -382,17 +402,10 @@ def _parser_of(key: str) -> Callable[[str], Any]:
     )
 
 
-def _typed(text: str) -> Any:
-    if not re.fullmatch(NUMBER, number := text.replace("−", "-")):
-        return {"true": True, "false": False}.get(text.casefold(), text)
-    if number.lstrip("+-").isdecimal():
-        return int(number)
-    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", number):
-        raise ValueError(
-            "could have decimals or thousands. Write it with a point, or without a mark."
-        )
-    value = float(number.replace(",", "."))
-    return int(value) if value.is_integer() and abs(value) < 2**53 else value
+def _typed(text: str) -> str | float:
+    """Returns a key's value: a number, true or false, or else the text."""
+    number = number_in(text)
+    return {"true": True, "false": False}.get(text.casefold(), text) if number is None else number
 
 
 def _answer(text: str) -> bool:

@@ -1,59 +1,79 @@
-"""How well predictions match recordings, beside the baselines that give that a meaning."""
+"""The tables of scores: the model's for each set and group, beside the baselines."""
 
 import functools
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
+from drosim.analysis.kinds.score.agreement import (
+    area_interval,
+    area_under_roc,
+    ceiling_of,
+    correlation,
+    correlation_interval,
+    error,
+    error_interval,
+    is_clearly_smaller,
+)
 from drosim.analysis.kinds.score.targets import Targets
 from drosim.base.arrays import Doubles, Longs, Mask, Row
 
-_RESAMPLINGS, _HALVINGS = 1000, 20
-_LEAST_CONDITIONS = 3  # for an interval
-_RESAMPLED_VALUES = 2**22  # at a time
-_YES = 0.0  # a prediction above this is a yes: the cells have fired
+_HALVINGS = 20
+_BASELINES = ("control", "input")  # which every table has columns for
+_OF_YES_OR_NO = ("hits", "yes", "false_alarms", "no", "auc", "auc_low", "auc_high")
+
+
+class Predicted(NamedTuple):
+    """One predictor's values, by target."""
+
+    scaled: Doubles  # for the error
+    comparable: Doubles  # for r
+    ranking: Doubles  # for the area under the ROC
+
+    @classmethod
+    def of(cls, targets: Targets, raw: Doubles, ranking: Doubles) -> "Predicted":
+        given, is_lacking = np.nan_to_num(raw), np.isnan(raw)
+        scaled = np.where(is_lacking, np.nan, targets.scaled(given))
+        return cls(scaled, targets.comparable(given), ranking)
 
 
 class Scorer:
-    """`predicted` and `control` have their scales. `has_fired` is by target too."""
-
     def __init__(
-        self, targets: Targets, predicted: Doubles, control: Doubles | None, has_fired: Mask
+        self,
+        targets: Targets,
+        model: Predicted,
+        baselines: Mapping[str, Predicted],
+        has_fired: Mask,
     ) -> None:
-        self._targets, self._predicted = targets, predicted
-        inputs = targets.scaled(np.nan_to_num(targets.inputs))
-        self._baselines = {
-            "control": np.full(len(targets), np.nan) if control is None else control,
-            "input": np.where(np.isnan(targets.inputs), np.nan, inputs),
-        }
+        self._targets = targets
+        self._model = model
+        self._baselines = baselines
         self.is_silent = np.bincount(targets.group, has_fired) == 0  # by group
 
     def of_sets(self, splits: list[tuple[str, Mask]]) -> list[Row]:
-        """The medians count a group whose r is undefined, such as a silent one, as 0."""
+        """Returns a row for each set and split. In a median, an undefined r counts as 0."""
         targets, rows = self._targets, list[Row]()
         for number, members in enumerate(_members(targets.set)):
             for split, chosen in splits:
-                if len(own := members[chosen[members]]):
-                    groups = [own[places] for places in _members(targets.group[own])]
-                    each = [
-                        correlation(targets.measured[g], self._predicted[g])
-                        for g in groups
-                        if len(g) > 2
-                    ]
-                    facts = {
+                if not len(own := members[chosen[members]]):
+                    continue
+                groups = [own[places] for places in _members(targets.group[own])]
+                each = [
+                    correlation(targets.measured[group], self._model.comparable[group])
+                    for group in groups
+                    if len(group) > 2
+                ]
+                rows.append(
+                    {
+                        "set": targets.sets[number],
+                        "split": split,
+                        **self._scores(own, members),
                         "groups": len(groups),
                         "silent_groups": int(self.is_silent[np.unique(targets.group[own])].sum()),
                         "median_group_r": float(np.median(np.nan_to_num(each))) if each else np.nan,
                     }
-                    rows.append(
-                        {
-                            "set": targets.sets[number],
-                            "split": split,
-                            **self._scores(own, members),
-                            **facts,
-                        }
-                    )
+                )
         return rows
 
     def of_groups(self, splits: list[tuple[str, Mask]]) -> list[Row]:
@@ -74,56 +94,85 @@ class Scorer:
         ]
 
     def _scores(self, own: Longs, family: Longs) -> Row:
-        """`family` are the targets whose fitted ones give the mean."""
-        targets = self._targets
-        measured, predicted = targets.measured[own], self._predicted[own]
-        fitted = targets.measured[family[~targets.held_out[family]]]
+        """Returns the scores of some targets. The fitted ones of their `family` give the mean."""
+        targets, model = self._targets, self._model
+        measured = targets.measured[own]
         condition = np.unique(targets.condition[own], return_inverse=True)[1]
-        is_yes_or_no = bool(targets.is_yes_or_no[own].all())
-        scores = {"n": len(own), "conditions": int(condition.max()) + 1}
-        statistics = {"r": correlation, "rmse": error} | (
-            {"auc": area_under_roc} if is_yes_or_no else {}
-        )
-        intervals = _intervals(list(statistics.values()), measured, predicted, condition)
-        row: dict[str, Any] = {
-            **scores,
-            **dict.fromkeys(_YES_OR_NO * bool(targets.is_yes_or_no.any()), np.nan),
+        row: dict[str, float | bool | None] = {
+            "n": len(own),
+            "conditions": int(condition.max()) + 1,
         }
-        for (name, statistic), (low, high) in zip(statistics.items(), intervals, strict=True):
-            row |= {
-                name: float(statistic(measured, predicted)),
-                f"{name}_low": low,
-                f"{name}_high": high,
-            }
-            for baseline, values in self._baselines.items():
-                is_there = not np.isnan(values[own]).any()
-                row[f"{baseline}_{name}"] = (
-                    float(statistic(measured, values[own])) if is_there else np.nan
-                )
-        row["mean_rmse"] = (
-            float(error(measured, np.full(len(own), fitted.mean()))) if len(fitted) else np.nan
+        if targets.is_yes_or_no.any():
+            row |= dict.fromkeys(_OF_YES_OR_NO, np.nan)
+        row |= self._figures(own, model)
+        deviations = (
+            self._within_groups(own, measured),
+            self._within_groups(own, model.comparable[own]),
         )
+        means = max(1, len(np.unique(targets.group[own][targets.scale[own] == "each"])))
+        row["r_low"], row["r_high"] = correlation_interval(*deviations, condition, means)
+        row["rmse_low"], row["rmse_high"] = error_interval(measured, model.scaled[own], condition)
+        if targets.is_yes_or_no[own].all():
+            was_yes = measured >= 0.5
+            row["auc_low"], row["auc_high"] = area_interval(was_yes, model.ranking[own], condition)
+            row |= {"yes": int(was_yes.sum()), "no": int((~was_yes).sum())}
+        names = (
+            "r",
+            "rmse",
+            *(("auc", "hits", "false_alarms") if targets.is_yes_or_no.any() else ()),
+        )
+        for name in dict.fromkeys((*_BASELINES, *self._baselines)):
+            figures = self._figures(own, self._baselines[name]) if name in self._baselines else {}
+            row |= {f"{name}_{figure}": figures.get(figure, np.nan) for figure in names}
+        mean = targets.fitted_means(family)[np.searchsorted(family, own)]
+        row["mean_rmse"] = error(measured, mean)
+        is_better = is_clearly_smaller(measured - model.scaled[own], measured - mean, condition)
+        row["beats_mean"] = None if np.isnan(mean).any() else is_better
         row["ceiling_r"], row["ceiling_rmse"] = self._ceiling(own)
-        if is_yes_or_no:
-            was_yes, says_yes = measured >= 0.5, predicted > _YES
-            counts = was_yes & says_yes, was_yes, ~was_yes & says_yes, ~was_yes
-            row |= dict(zip(_YES_OR_NO, (int(each.sum()) for each in counts), strict=False))
         return row
 
+    def _figures(self, own: Longs, predicted: Predicted) -> dict[str, float]:
+        measured, scaled = self._targets.measured[own], predicted.scaled[own]
+        if np.isnan(scaled).any():
+            return {}
+        deviations = (
+            self._within_groups(own, each) for each in (measured, predicted.comparable[own])
+        )
+        figures = {"r": correlation(*deviations), "rmse": error(measured, scaled)}
+        if self._targets.is_yes_or_no[own].all():
+            was_yes, says_yes = measured >= 0.5, scaled > 0
+            figures["auc"] = area_under_roc(was_yes, predicted.ranking[own])
+            figures["hits"] = int((was_yes & says_yes).sum())
+            figures["false_alarms"] = int((~was_yes & says_yes).sum())
+        return figures
+
+    def _within_groups(self, own: Longs, values: Doubles) -> Doubles:
+        """Returns the values less their group's mean, where each group has a factor of its own.
+
+        Such factors match the groups' levels whatever the model says, so those must not count in r.
+        """
+        if not (has_own_factor := self._targets.scale[own] == "each").any():
+            return values
+        group = np.unique(
+            np.where(has_own_factor, self._targets.group[own], -1), return_inverse=True
+        )[1]
+        deviations = values - (np.bincount(group, values) / np.bincount(group))[group]
+        return np.where(np.abs(deviations) > 1e-12 * np.abs(values), deviations, 0)
+
     def _ceiling(self, own: Longs) -> tuple[float, float]:
-        found = []
-        for first, second in self._halves:
-            both = own[~np.isnan(first[own] + second[own])]
+        """Returns the r and the error that a perfect model would have, given how repeats differ."""
+        correlations, errors = [], []
+        for halves in self._halves:
+            both = own[~np.isnan(halves[:, own].sum(axis=0))]
             if len(both) > 1:
-                found.append(
-                    [correlation(first[both], second[both]), error(first[both], second[both])]
-                )
-        defined: Any = [np.array(each)[~np.isnan(each)] for each in zip(*found, strict=True)] or [
-            [],
-            [],
-        ]
-        r, rmse = (float(np.mean(each)) if len(each) else np.nan for each in defined)
-        return r, rmse
+                first, second = halves[:, both]
+                errors.append(error(first, second) / 2)
+                r = correlation(self._within_groups(both, first), self._within_groups(both, second))
+                correlations += [] if np.isnan(r) else [r]
+        return (
+            ceiling_of(float(np.mean(correlations))) if correlations else np.nan,
+            float(np.mean(errors)) if errors else np.nan,
+        )
 
     @functools.cached_property
     def _halves(self) -> list[Doubles]:
@@ -132,7 +181,7 @@ class Scorer:
         repeats = targets.row_repeats
         set_of_repeat = np.zeros(repeats.max() + 1, np.int64)
         set_of_repeat[repeats] = targets.set[targets.of_rows]
-        for _ in range(_HALVINGS * bool(targets.rows.max() > 1)):
+        for _ in range(_HALVINGS if targets.rows.max() > 1 else 0):
             side = np.argsort(np.lexsort((random.random(len(set_of_repeat)), set_of_repeat))) % 2
             places, size = 2 * targets.of_rows + side[repeats], 2 * len(targets)
             counts = np.bincount(places, minlength=size)
@@ -141,77 +190,7 @@ class Scorer:
         return halves
 
 
-_YES_OR_NO = (
-    "hits",
-    "yes",
-    "false_alarms",
-    "no",
-    "auc",
-    "auc_low",
-    "auc_high",
-    "control_auc",
-    "input_auc",
-)
-
-
-# Each of these three takes how often each value counts, as a row for each resampling.
-def correlation(measured: Doubles, predicted: Doubles, counts: Any = None) -> Any:
-    """NaN where either is flat, and for two values, which always lie on a line."""
-    counts = np.ones(len(measured)) if counts is None else counts
-    shares, x, y = (
-        counts / counts.sum(axis=-1, keepdims=True),
-        measured - measured.mean(),
-        predicted - predicted.mean(),
-    )
-    mean_x, mean_y, xx, yy, xy = (shares @ each for each in (x, y, x * x, y * y, x * y))
-    variances = np.array([xx - mean_x**2, yy - mean_y**2])
-    least = np.array(
-        [1e-12 * xx + 1e-24 * np.mean(measured**2), 1e-12 * yy + 1e-24 * np.mean(predicted**2)]
-    )
-    spread = np.sqrt(
-        np.where(
-            (variances > least).all(axis=0) & ((counts > 0).sum(axis=-1) > 2),
-            variances.prod(axis=0),
-            np.nan,
-        )
-    )
-    return np.clip((xy - mean_x * mean_y) / spread, -1, 1)
-
-
-def error(measured: Doubles, predicted: Doubles, counts: Any = None) -> Any:
-    counts = np.ones(len(measured)) if counts is None else counts
-    return np.sqrt(counts @ (measured - predicted) ** 2 / counts.sum(axis=-1))
-
-
-def area_under_roc(measured: Doubles, predicted: Doubles, counts: Any = None) -> Any:
-    """The chance that a yes has a higher prediction than a no. A tie counts as a half."""
-    counts, order = np.ones(len(measured)) if counts is None else counts, np.argsort(predicted)
-    starts = np.unique(predicted[order], return_index=True)[1]
-    is_yes = measured[order] >= 0.5
-    yes, no = (
-        np.add.reduceat(counts[..., order] * kind, starts, axis=-1) for kind in (is_yes, ~is_yes)
-    )
-    pairs = yes.sum(axis=-1) * no.sum(axis=-1)
-    return (yes * (no.cumsum(axis=-1) - no / 2)).sum(axis=-1) / np.where(pairs, pairs, np.nan)
-
-
-def _intervals(
-    statistics: list[Any], measured: Doubles, predicted: Doubles, condition: Longs
-) -> Iterator[list[float]]:
-    """The middle 95% over resamplings of the conditions."""
-    conditions, random, found = condition.max() + 1, np.random.default_rng(0), []
-    at_once = min(_RESAMPLINGS, max(1, _RESAMPLED_VALUES // len(condition)))
-    for _ in range(_RESAMPLINGS // at_once * bool(conditions >= _LEAST_CONDITIONS)):
-        counts = random.multinomial(conditions, np.full(conditions, 1 / conditions), at_once)
-        found.append(
-            [each(measured, predicted, counts[:, condition].astype(float)) for each in statistics]
-        )
-    for values in np.hstack(found) if found else np.empty((len(statistics), 0)):
-        defined = values[~np.isnan(values)]
-        yield np.percentile(defined, [2.5, 97.5]).tolist() if len(defined) else [np.nan] * 2
-
-
 def _members(codes: Longs) -> list[Longs]:
-    """The places of each distinct code, in ascending order of codes."""
+    """Returns the places of each distinct code, in ascending order of codes."""
     order = np.argsort(codes, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)

@@ -11,10 +11,12 @@ from drosim.analysis.analysis import Analysis
 from drosim.analysis.columns import column_of, labelled, table_of
 from drosim.analysis.keys import Locator
 from drosim.analysis.kinds.score.predicting import Prediction, Predictor, Values, Variant
-from drosim.analysis.kinds.score.recordings import SCALES, Reading, read_recordings
-from drosim.analysis.kinds.score.scores import Scorer
+from drosim.analysis.kinds.score.recordings import Reading, read_recordings
+from drosim.analysis.kinds.score.scores import Predicted, Scorer
+from drosim.analysis.kinds.score.subjects import SCALES
 from drosim.analysis.kinds.score.targets import Targets
-from drosim.analysis.study import Options, Study
+from drosim.analysis.running import Options
+from drosim.analysis.study import Study
 from drosim.analysis.trial_table import TrialTable
 from drosim.base.errors import InputError, Note
 from drosim.base.progress import showing_progress
@@ -25,7 +27,6 @@ from drosim.experiment.experiment import Experiment
 from drosim.experiment.sources import ExperimentSource, Request, read_request
 from drosim.inputs.fields import Fields
 from drosim.inputs.rewiring import Rewiring
-from drosim.plan.caveats import NOTHING_DRIVEN
 from drosim.results.records import Question
 
 FILES = ("recordings.parquet", "scores.parquet", "group_scores.parquet", "pooled_scores.parquet")
@@ -96,13 +97,13 @@ def score(
             raise InputError(
                 "Every row is held out, and only fitted rows may set a scale. Use --scale none."
             )
-        work.check()
+        work.settle()
         with work.study.open(work.base, work.question, FILES) as finished:
             return finished or work.conclude({})
 
 
 class Scoring:
-    """What a score and a fit share. `read`, `check`, open its study, and `conclude`."""
+    """What a score and a fit share. `read`, `settle`, open its study, and `conclude`."""
 
     def __init__(
         self,
@@ -114,7 +115,7 @@ class Scoring:
     ) -> None:
         self.request, self.study = (
             request,
-            Study(kind, connectome_of(request, connectome), None, options),
+            Study(kind, connectome_of(request, connectome), options),
         )
         self._has_control = Fields({"control": control}, kind, ["control"]).flag("control")
 
@@ -132,7 +133,9 @@ class Scoring:
         locator = Locator(self.request, "the recordings", may_add=True)
         reading = Reading(self.study.fly.selecting, locator, measure, indicator, scale, start, stop)
         self.targets = Targets(recordings := read_recordings(given, reading))
-        self.study.warnings |= dict.fromkeys(recordings.remarks)
+        self.study.remarks.hold(recordings.remarks)
+        self.study.fingerprint.changed_in(2)
+        self.predictor = Predictor(self.study, self.request, self.targets)
         self.question: Question = {
             "scale": scale,
             "control": self._has_control,
@@ -140,15 +143,14 @@ class Scoring:
             "stop": stop,
         }
 
-    def check(self) -> None:
+    def settle(self) -> None:
+        """Makes the study depend on the recordings, once it is known which are held out."""
         study, targets = self.study, self.targets
-        self.predictor = Predictor(study, self.request, targets)
-        if len(self.predictor.conditions) > 1:  # one without input is then a control
-            study.warnings.pop(NOTHING_DRIVEN, None)
+        study.remarks.hold(targets.on_leaks())
         self.base = self._background()
         self._rows = targets.recordings.table()
         facts = targets.held_out, targets.weights, targets.scale, targets.set, targets.of_rows
-        study.depends_on(
+        study.fingerprint.add(
             [
                 self._rows.to_pydict(),
                 list(map(repr, targets.inputs)),
@@ -156,15 +158,18 @@ class Scoring:
             ]
         )
 
-    def conclude(self, values: Values, **more: Any) -> Analysis:
+    def conclude(self, values: Values, **more: object) -> Analysis:
+        """Scores the model with these fitted values, which a plain score has none of."""
         study, targets = self.study, self.targets
         (found,) = self.predictor.predict("Predicting", [Variant("predicted", values)])
-        study.tell_of_storms_in(measured for _, trials in found.runs for measured in trials)
-        predicted, control = targets.scaled(found.values), None
-        if self._has_control:
-            variant = Variant("control", values, change=_relabelled)
-            control = targets.scaled(self.predictor.predict("Control wiring", [variant])[0].values)
-        scorer = Scorer(targets, predicted, control, found.has_fired)
+        study.tell_of_storms(measured for _, trials in found.runs for measured in trials)
+        model = Predicted.of(targets, found.values, found.ranking)
+        baselines = {"input": Predicted.of(targets, targets.inputs, targets.inputs)}
+        variants = [Variant("control", values, change=_relabelled)] if self._has_control else []
+        for variant in (*variants, *([Variant("unfitted")] if values else [])):
+            (other,) = self.predictor.predict(f"Predicting ({variant.name})", [variant])
+            baselines[variant.name] = Predicted.of(targets, other.values, other.ranking)
+        scorer = Scorer(targets, model, baselines, found.has_fired)
         splits, pooled = targets.splits(), [("all", np.ones(len(targets), bool))]
         both = [*scorer.of_sets(pooled), *scorer.of_groups(pooled)]
         for name, rows in zip(
@@ -172,15 +177,20 @@ class Scoring:
         ):
             study.parts[name] = table_of(rows)
         columns = {
-            "predicted": predicted,
+            "predicted": model.scaled,
             "split": np.where(targets.held_out, "held_out", "fitted"),
             "set": np.array(targets.sets, object)[targets.set],
             "measure": np.array([subject.measure.name for subject in targets.subjects], object),
-            "control": np.full(len(targets), np.nan) if control is None else control,
+            "control": np.full(len(targets), np.nan),
+            **{name: each.scaled for name, each in baselines.items() if name != "input"},
             **({} if np.isnan(targets.inputs).all() else {"input": targets.inputs}),
             "target": np.arange(len(targets)),
             "stormed": found.stormed,
         }
+        if targets.is_yes_or_no.any():
+            for name, each in {"predicted": model, "control": baselines.get("control")}.items():
+                if each:
+                    columns[f"{name}_rate"] = np.where(targets.is_yes_or_no, each.ranking, np.nan)
         table = self._rows.drop_columns(
             [name for name in columns if name in self._rows.column_names]
         )
@@ -220,7 +230,7 @@ class Scoring:
                 f"{counted(count, 'cell')} in {counted(len(names), 'group')} never fired, and "
                 f"count in every score: {'; '.join(names[:_NAMED_SILENT])}{rest}."
             )
-            self.study.warnings[Note(said)] = None
+            self.study.remarks.tell(Note(said))
         return names
 
     def _trials(self, found: Prediction, keys: dict[str, None]) -> pa.Table:

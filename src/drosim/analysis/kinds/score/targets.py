@@ -2,17 +2,17 @@
 
 import collections
 import functools
-from collections.abc import Hashable, Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from drosim.analysis.kinds.score.recordings import Recordings, Subject
-from drosim.analysis.measures.rate import YesOrNo
+from drosim.analysis.kinds.score.recordings import Recordings
+from drosim.analysis.kinds.score.subjects import Subject, numbered
 from drosim.base.arrays import Doubles, Longs, Mask
 from drosim.base.errors import InputError
+from drosim.base.words import counted
+from drosim.results.measures.yes_or_no import YesOrNo
 
-_Key = TypeVar("_Key", bound=Hashable)
 _HOLD_OUT_STREAM = 21
 
 
@@ -29,7 +29,7 @@ class Targets:
         self.first_rows = np.unique(self.of_rows, return_index=True)[1]
         self.weights = np.array([subject.weight for subject in subjects])
         self.held_out = np.array([bool(subject.held_out) for subject in subjects])
-        self.condition, self.conditions = numbered((s.condition, s.versus) for s in subjects)
+        self.condition = numbered((s.condition, s.versus) for s in subjects)[0]  # until `identify`
         self.set, self.sets = numbered(_set_names(subjects))
         self.group, self.groups = numbered(
             zip(self.set.tolist(), (s.neurons for s in subjects), strict=True)
@@ -49,11 +49,24 @@ class Targets:
             names.append((self.set[target], name or seen[target]))
         return numbered(names)[0]
 
+    def identify(self, own: Longs, other: Longs) -> None:
+        """Takes each target's experiment, and the one it is set against, as codes of what they do.
+
+        A condition is then one thing, however a table writes it and in whichever order of a pair.
+        """
+        pairs = zip(np.minimum(own, other).tolist(), np.maximum(own, other).tolist(), strict=True)
+        self.condition = numbered(pairs)[0]
+
     def hold_out(self, share: float, seed: int) -> None:
-        """A seeded share of the conditions of each set whose table does not say which."""
+        """Holds out a seeded share of the conditions of each set whose table does not say which."""
         is_open = np.array([subject.held_out is None for subject in self.subjects])
-        draws = np.random.PCG64([seed, _HOLD_OUT_STREAM]).random_raw(len(self.conditions))
-        for own in (is_open & (self.set == number) for number in np.unique(self.set[is_open])):
+        is_fixed = np.isin(self.condition, self.condition[~is_open & ~self.held_out])
+        self.held_out |= (
+            is_open & ~is_fixed & np.isin(self.condition, self.condition[self.held_out])
+        )
+        draws = np.random.PCG64([seed, _HOLD_OUT_STREAM]).random_raw(self.condition.max() + 1)
+        for number in np.unique(self.set[is_open]):
+            own = is_open & (self.set == number)
             conditions = np.unique(self.condition[own])
             if len(conditions) < 2:
                 raise InputError(
@@ -61,8 +74,32 @@ class Targets:
                     "in a column held_out."
                 )
             count = np.clip(round(share * len(conditions)), 1, len(conditions) - 1)
-            chosen = conditions[np.argsort(draws[conditions], kind="stable")[:count]]
+            # Those that another set has held out count, or the shares would add up.
+            lacking = max(0, count - len(np.unique(self.condition[own & self.held_out])))
+            free = np.unique(self.condition[own & ~is_fixed & ~self.held_out])
+            chosen = free[np.argsort(draws[free], kind="stable")[:lacking]]
             self.held_out |= is_open & np.isin(self.condition, chosen)
+
+    def on_leaks(self) -> list[str]:
+        """Returns a warning if a table holds out measurements that are fitted too."""
+        what = ((s.neurons, s.measure, s.start, s.stop) for s in self.subjects)
+        same = numbered(zip(self.condition.tolist(), what, strict=True))[0]
+        if not (count := len(np.intersect1d(same[self.held_out], same[~self.held_out]))):
+            return []
+        return [
+            f"{counted(count, 'held-out measurement')} of the same cells in the same condition is "
+            "fitted too, so the held-out score does not show that the model predicts new "
+            "conditions. Hold out all rows of a condition."
+        ]
+
+    def comparable(self, raw: Doubles) -> Doubles:
+        """Returns predictions for r, at their recordings' size but with no sign or slope fitted."""
+        factors = np.ones(len(self))
+        for kind, codes in (("all", self.set), ("each", self.group)):
+            wanted, has = (np.bincount(codes, each**2)[codes] for each in (self.measured, raw))
+            own = (self.scale == kind) & (has > 0)
+            factors[own] = np.sqrt(wanted[own] / has[own])
+        return raw * factors
 
     def scaled(self, raw: Doubles) -> Doubles:
         """With the least-squares factor of each set, or of each group. Only fitted rows set it."""
@@ -84,15 +121,21 @@ class Targets:
         scaled: Doubles = raw * chosen
         return scaled
 
+    def fitted_means(self, family: Longs) -> Doubles:
+        """Returns the mean of their fitted ones for these targets; by group, with scale "each"."""
+        is_fitted, measured = ~self.held_out[family], self.measured[family]
+        if not is_fitted.any():
+            return np.full(len(family), np.nan)
+        group = np.unique(self.group[family], return_inverse=True)[1]
+        counts = np.bincount(group, is_fitted)[group]
+        own = np.bincount(group, measured * is_fitted)[group] / np.maximum(counts, 1)
+        return np.where(
+            (self.scale[family] == "each") & (counts > 0), own, measured[is_fitted].mean()
+        )
+
     def splits(self) -> list[tuple[str, Mask]]:
         both = ("fitted", ~self.held_out), ("held_out", self.held_out)
         return [(name, members) for name, members in both if members.any()]
-
-
-def numbered(keys: Iterable[_Key]) -> tuple[Longs, list[_Key]]:
-    """A code for each, in the order of their first coming; and the distinct ones."""
-    codes: dict[_Key, int] = {}
-    return np.array([codes.setdefault(key, len(codes)) for key in keys], np.int64), list(codes)
 
 
 def _set_names(subjects: list[Subject]) -> list[str]:

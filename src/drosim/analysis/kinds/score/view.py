@@ -12,9 +12,9 @@ from drosim.experiment.stored import describe_experiment
 
 _LISTED_GROUPS, _REPORTED_GROUPS = 12, 400
 _SCORES = (
-    "r and the error (rmse) have 95% intervals from resampling conditions. Beside them: the "
-    "error of "
-    "always predicting the mean, a control wiring, and the ceiling between halves of the repeats."
+    "r and the error (rmse) have 95% intervals over conditions; r needs four of those for one, and "
+    "the error three. Beside them: the error of always predicting the mean, a control wiring, and "
+    "the ceiling, which is the r that a perfect model would have with such repeats."
 )
 
 
@@ -143,6 +143,8 @@ def _listing(rows: Sequence[Row], labels: Sequence[str]) -> Listing:
             "false alarms": f"{row['false_alarms']:g} of {row['no']:g}" if is_binary else None,
             "ROC area": number(row, "auc", ".2f"),
             "mean's rmse": number(row, "mean_rmse", ".3g"),
+            "unfitted r": number(row, "unfitted_r", ".2f"),
+            "unfitted rmse": number(row, "unfitted_rmse", ".3g"),
             "input r": number(row, "input_r", ".2f"),
             "control r": number(row, "control_r", ".2f"),
             "control rmse": number(row, "control_rmse", ".3g"),
@@ -169,9 +171,14 @@ def _verdict(row: Row) -> str:
             f"{row['false_alarms']:g} false alarms of {row['no']:g}{area}."
         )
     r = "r is undefined" if row["r"] is None else f"r = {row['r']:.2f}"
+    if "unfitted_r" in row:
+        before = "undefined" if row["unfitted_r"] is None else f"{row['unfitted_r']:.2f}"
+        r += f" (before the fit, {before})"
     if row["mean_rmse"] is None:
         return f"On the {rows} {r}, and the error is {row['rmse']:.3g}."
-    than = "better than" if row["rmse"] < row["mean_rmse"] else "no better than"
+    than = "not clearly better than" if row["rmse"] < row["mean_rmse"] else "no better than"
+    if row.get("beats_mean"):
+        than = "better than"
     return (
         f"On the {rows} {r}, and the error of {row['rmse']:.3g} is {than} the mean's "
         f"{row['mean_rmse']:.3g}."

@@ -6,14 +6,20 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from drosim.analysis.groups import Groups
 from drosim.analysis.kinds.screen.pairs import Pairs
-from drosim.analysis.statistics import PairedSums, are_copies, paired_effects
+from drosim.analysis.statistics import (
+    PairedSums,
+    are_copies,
+    effect_columns,
+    paired_test,
+    share_with_a_value,
+)
 from drosim.analysis.tasks import Measurement, Run, Setup
 from drosim.analysis.trial_table import TrialTable
 from drosim.backends.choice import MOST_LANES
 from drosim.base import limits
-from drosim.base.arrays import Arrays, Mask, Row
+from drosim.base.arrays import Arrays, Doubles, Longs, Mask, Row
+from drosim.connectome.groups import Groups
 from drosim.inputs.cells import OwnValues, by_neuron
 from drosim.inputs.gap import Gap
 from drosim.results.storms import has_stormed
@@ -39,11 +45,11 @@ class Arm:
         self.setup, self.rate = setup, rate
         self.labels = point if rate is None else {**point, "activation_rate": rate}
         self._candidates, self._control = candidates, control
-        # A hold changes a voltage without a spike.
-        skips = setup.experiment.model.shortcuts.skipping_silent and not (
+        # A hold changes a voltage without a spike, and a cell may first fire after the trial.
+        acts_unseen = (
             setup.holds and len(setup.readouts.traced)
-        )
-        if rate is None and skips:
+        ) or setup.readouts.need_storm_tests
+        if rate is None and setup.experiment.model.shortcuts.skipping_silent and not acts_unseen:
             self._candidate, self._trial, self._same_until = self._silencings(neurons)
         else:
             shape = len(candidates), len(control)
@@ -92,16 +98,19 @@ class Arm:
         storms = was_storm.sum() + np.bincount(self._candidate, changes, len(candidates))
         copies, parts = self._copies(control), []
         for index, (name, cells) in enumerate(zip(readouts.names, readouts.groups, strict=True)):
-            before, sums = control.counts[:, index], PairedSums.zeros(len(candidates), trials)
-            sums.control += before.sum()
-            differences = self._table.counts[:, index] - before[self._trial]
-            sums.add_differences(self._candidate, differences)
-            divisor, is_count = self.setup.divisors[index], readouts.are_counts[index]
+            before, divisor = control.counts[:, index], self.setup.measuring.divisors[index]
+            one_spike = self.setup.measuring.one_spike[index]
+            whose, when, differences = self._differences(index, before, tested)
+            sums = PairedSums.zeros(len(candidates), trials)
+            sums.add_differences(whose, differences)
+            test = paired_test(sums, one_spike, tested, copies)
+            typical, shares = self._typical(index, before, sums, tested)
             parts.append(
                 {
                     "candidate": np.array(candidates.names, object),
                     "readout": np.full(len(candidates), name, object),
-                    **paired_effects(sums, divisor, tested, copies, is_count),
+                    **effect_columns(test, *typical, divisor),
+                    **shares,
                     "stormed": (storms > 0) | was_storm.any(),
                     "storm_trials": storms.astype(np.int64),
                     "control_storm_trials": np.full(len(candidates), was_storm.sum()),
@@ -114,9 +123,8 @@ class Arm:
             if pairs:
                 from scipy.sparse import csr_array
 
-                places, shape = (self._candidate, self._trial), (len(candidates), trials)
-                by_trial = csr_array((differences, places), shape)
-                parts[-1] |= pairs.interactions(by_trial, divisor, tested, copies, is_count)
+                by_trial = csr_array((differences, (whose, when)), (len(candidates), trials))
+                parts[-1] |= pairs.interactions(by_trial, divisor, tested, copies, one_spike)
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
     def trials(self) -> pa.Table:
@@ -131,6 +139,40 @@ class Arm:
                 changed.add_column(0, "candidate", names),
             ]
         )
+
+    def _differences(
+        self, index: int, before: Doubles, tested: Mask
+    ) -> tuple[Longs, Longs, Doubles]:
+        """Returns candidates, trials and their changes in a read-out. Others have not changed."""
+        if not self.setup.readouts.measures[index].may_be_missing:
+            changes = self._table.counts[:, index] - before[self._trial]
+            return self._candidate, self._trial, changes
+        # A trial without a value is missing from the test, also where it is the control's.
+        whose, when = np.nonzero(np.broadcast_to(tested[:, np.newaxis], (len(tested), len(before))))
+        return whose, when, (self._all_trials(index, before, tested) - before).ravel()
+
+    def _typical(
+        self, index: int, before: Doubles, sums: PairedSums, tested: Mask
+    ) -> tuple[tuple[Doubles, Doubles], dict[str, Doubles]]:
+        """Returns the typical raw values without and with each candidate, and columns of shares."""
+        measure, size = self.setup.readouts.measures[index], len(tested)
+        usual = np.full(size, measure.typical(before))
+        shares = {
+            name: np.full(size, share_with_a_value(before)) for name in ("share", "control_share")
+        }
+        if measure.may_be_missing:
+            changed, after = usual.copy(), self._all_trials(index, before, tested)
+            changed[tested] = measure.typical(after)
+            shares["share"][tested] = share_with_a_value(after)
+        else:
+            changed = (before.sum() + sums.difference) / len(before)
+        return (usual, changed), shares if self.setup.readouts.may_be_missing else {}
+
+    def _all_trials(self, index: int, before: Doubles, tested: Mask) -> Doubles:
+        """Returns raw values by tested candidate and trial; the control's where none was run."""
+        after = np.tile(before, (int(tested.sum()), 1))
+        after[(np.cumsum(tested) - 1)[self._candidate], self._trial] = self._table.counts[:, index]
+        return after
 
     def _silencings(self, neurons: int) -> Any:
         """Candidates, trials and first spikes, by trial and then by that spike.
@@ -163,7 +205,7 @@ class Arm:
             int(self._same_until[row]),
             self.rate is None and control["lazy"],
             control.get("response_spikes"),
-            bool(control.get("self_sustained")),
+            bool(control["self_sustained"]),
         )
 
     def _copies(self, control: TrialTable) -> Mask:
@@ -182,7 +224,7 @@ def acting_without_spikes(setup: Setup, neurons: int) -> Mask:
     """A graded cell's output needs no spike. Nor does a gap, which only a hold changes."""
     own = [(entry.cells.indices, entry.values) for entry in setup.experiment.each(OwnValues)]
     acting = by_neuron(neurons, "graded", 0.0, own) > 0
-    for gap in setup.experiment.each(Gap) * setup.holds:
+    for gap in setup.experiment.each(Gap) if setup.holds else ():
         acting[gap.senders.indices] = acting[gap.receivers.indices] = True
     return acting
 

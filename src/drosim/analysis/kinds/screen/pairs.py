@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from drosim.analysis.groups import Groups
-from drosim.analysis.statistics import PairedSums, paired_effects
+from drosim.analysis.statistics import PairedSums, effect_columns, paired_test
 from drosim.base import limits
 from drosim.base.arrays import Arrays, Mask
 from drosim.base.errors import InputError
+from drosim.connectome.groups import Groups
 
 _COLUMNS = {
     "effect": "interaction",
@@ -38,7 +38,7 @@ class Pairs:
         self.groups = Groups(names, np.concatenate(sets), np.cumsum([0, *map(len, sets)]))
 
     def interactions(
-        self, differences: Any, divisor: float, tested: Mask, copies: Mask, is_count: bool
+        self, differences: Any, divisor: float, tested: Mask, copies: Mask, one_spike: float
     ) -> Arrays:
         """A pair's effect less those of its two. `differences` is sparse, by group and trial."""
         singles, names = len(self._singles), np.array(self._singles.names, object)
@@ -47,7 +47,8 @@ class Pairs:
         ).tocoo()
         sums = PairedSums.zeros(*rest.shape)
         sums.add_differences(rest.row, rest.data)
-        found = paired_effects(sums, divisor, tested[singles:], copies[singles:], is_count)
+        test = paired_test(sums, one_spike, tested[singles:], copies[singles:])
+        found = effect_columns(test, np.zeros(len(test.mean)), test.mean, divisor)
         columns = {"first": names[self._first], "second": names[self._second]}
         columns |= {name: found[key] for key, name in _COLUMNS.items()}
         return {name: np.append(np.full(singles, np.nan), each) for name, each in columns.items()}

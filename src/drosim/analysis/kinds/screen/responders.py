@@ -7,12 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from drosim.analysis.groups import Groups
-from drosim.analysis.study import Options
+from drosim.analysis.running import Options
 from drosim.backends.choice import choose
 from drosim.base.atomic import scratch_folder
 from drosim.base.errors import InputError
 from drosim.connectome.connectome import Connectome
+from drosim.connectome.groups import Groups
 from drosim.engine.result import Result, run_data
 from drosim.engine.runs import execute
 from drosim.experiment.experiment import Experiment
@@ -32,7 +32,7 @@ def top_responders(
         if not np.array_equal(result.ids, fly.graph.ids):
             raise InputError(f"--of names a run on other neurons than those of {fly.name}.")
         spikes = result.counts(range(len(result.trials)))
-    response = candidates.reduce(np.add, spikes * ~result.stimulated) / candidates.sizes
+    response = candidates.reduce(np.add, spikes * ~result.protocol.stimulated) / candidates.sizes
     ranked = np.argsort(-response, kind="stable")[: min(count, np.count_nonzero(response))]
     if not len(ranked):
         raise InputError("--top: no candidate responds in that run. Raise its drive or w_syn.")
@@ -44,11 +44,13 @@ def responding_types(
 ) -> Groups:
     """The unstimulated rows of a report's table, in its order."""
     with _finished_run(fly, experiment, options) as result:
-        rows, groups = [r for r in result.responses if not r["stimulated"]][:count], result.groups
+        rows, groups = (
+            [r for r in result.responses.rows if not r["stimulated"]][:count],
+            result.responses.groups,
+        )
     if not rows:
         raise InputError("Nothing responds in this experiment. Raise its drive or w_syn.")
-    members = np.argsort(groups.group, kind="stable").astype(np.int32)
-    every = Groups([""] * len(groups.sizes), members, np.append(0, np.cumsum(groups.sizes)))
+    every = groups.as_groups()
     names = [groups.name(row["group"]) + ", silenced" * bool(row["role"]) for row in rows]
     return replace(every.take(np.array([row["group"] for row in rows])), names=names)
 

@@ -9,16 +9,16 @@ import numpy as np
 import pyarrow as pa
 
 from drosim.analysis.analysis import Analysis
+from drosim.analysis.candidates import cells_table, find_candidates
 from drosim.analysis.columns import column_of, labelled, with_columns
 from drosim.analysis.grid import Point, grid_points
-from drosim.analysis.groups import Groups, cells_table, find_candidates
 from drosim.analysis.kinds.screen.arms import Arm, refuse_too_many_trials
 from drosim.analysis.kinds.screen.pairs import Pairs
 from drosim.analysis.kinds.screen.responders import top_responders
-from drosim.analysis.readouts import named_readouts
-from drosim.analysis.statistics import COPIES, too_few_trials
+from drosim.analysis.running import Options, wiring_order
+from drosim.analysis.statistics import COPIES, size_of_effects, too_few_trials
 from drosim.analysis.stored_points import stored_points
-from drosim.analysis.study import Options, Study, wiring_order
+from drosim.analysis.study import Study
 from drosim.analysis.tasks import Measurement, parts_of
 from drosim.base import limits
 from drosim.base.arrays import Arrays, Ints
@@ -27,6 +27,7 @@ from drosim.base.ids import is_list
 from drosim.base.progress import showing_progress
 from drosim.base.words import counted
 from drosim.connectome.connectome import Connectome
+from drosim.connectome.groups import Groups
 from drosim.engine.result import Result
 from drosim.engine.runs import parse
 from drosim.experiment.experiment import Experiment
@@ -34,8 +35,9 @@ from drosim.experiment.sources import ExperimentSource, read_request
 from drosim.inputs.drive import check_rate
 from drosim.inputs.fields import Fields
 from drosim.inputs.silence import METHODS
-from drosim.plan.caveats import NOTHING_DRIVEN
 from drosim.results.analysis_data import CELLS
+from drosim.results.measures.registry import chosen_measure
+from drosim.results.readouts import Readouts, Span, named_readouts
 from drosim.results.records import Question
 
 
@@ -44,7 +46,7 @@ def screen(
     experiment: ExperimentSource | None = None,
     *,
     readout: Any,
-    measure: str = "rate",
+    measure: str | None = None,
     indicator: Any = None,
     silence_each: Any = None,
     activate_each: Any = None,
@@ -84,7 +86,8 @@ def screen(
         activate_each: The candidates to drive instead, in the same forms.
         method: How to silence: "output" cuts what a cell sends, and "hold" keeps it at rest.
         rate: The Hz at which to drive a candidate, or a list of rates.
-        among: A selector that narrows the candidates.
+        among: A selector that chooses the candidates: each that has a cell in it. They stay whole,
+            unless it names a side.
         top: Keep only this many candidates: those that respond most.
         of: The result, or its folder, in which `top` looks. By default, the plain experiment's.
         pairs: Also try each two candidates together, and give their interaction.
@@ -100,7 +103,7 @@ def screen(
         **keys: Keys of the experiment, as in `run`, such as `trials=10`.
 
     Returns:
-        An analysis whose `table` has a row for each candidate and read-out, the largest first: the
+        An analysis whose `table` has a row for each read-out and candidate, the largest first: the
         `effect` in the measure's unit, its 95% interval, `p`, and the false-discovery rate `q`.
 
     Examples:
@@ -115,19 +118,17 @@ def screen(
     with showing_progress(progress):
         fly, base = parse(request, connectome, threads)
         points = grid_points(request, fly, vary, threads)
-        options = Options(backend, threads, scheduler, out, force)
-        study = Study(
-            "screen", fly, named_readouts(fly.selecting, readout, measure, indicator), options
-        )
-        work = Screening(study, base, points, asked, start, stop)
+        readouts = named_readouts(fly.selecting, readout, chosen_measure(measure, indicator))
+        study = Study("screen", fly, Options(backend, threads, scheduler, out, force))
+        work = Screening(study, base, points, asked, readouts, Span(start, stop))
         singles, question = work.candidates, work.question
         twos = Pairs(singles, singles.shown_names(fly.annotations)) if has_pairs else None
         if twos:
             question["pairs"] = True
         work.refuse_if_too_large(candidates := twos.groups if twos else singles, len(points))
-        study.parts[CELLS] = cells_table(fly, candidate=singles, readout=study.readouts.groups)
+        study.parts[CELLS] = cells_table(fly, candidate=singles, readout=readouts.groups)
         study.parts |= stored_points(fly, base, points)
-        with study.open(work.base, question, ["effects.parquet"]) as finished:
+        with study.open(work.base, question, ["effects.parquet"], readouts) as finished:
             return finished or _conclude(work, work.run(candidates), twos)
 
 
@@ -170,8 +171,8 @@ class Screening:
         base: Experiment,
         points: list[Point],
         asked: Candidacy,
-        start: str | None,
-        stop: str | None,
+        readouts: Readouts,
+        span: Span,
     ) -> None:
         fly, top, silences = study.fly, asked.top, asked.rate is None
         if asked.holds:
@@ -182,17 +183,17 @@ class Screening:
         self.rates = _activation_rates(asked.rate, [point.experiment for point in points])
         self._setups = [
             replace(setup, notes_first_spikes=silences, holds=asked.holds)
-            for setup in study.add_points(points, start, stop)
+            for setup in study.design.add_points(points, readouts, span, may_be_idle=not silences)
         ]
         if not silences:
-            study.warnings.pop(NOTHING_DRIVEN, None)
-            candidates = _drivable(candidates, study.undrivable, notes)
-        study.warnings |= dict.fromkeys([*notes, *too_few_trials(base.trials)])
+            candidates = _drivable(candidates, study.design.undrivable, notes)
+        study.remarks.hold([*notes, *too_few_trials(base.trials)])
         if top is not None:
             top = Fields({"top": top}, "screen", ["top"]).integer("top", None, 1, limits.NEURONS)
             source = base if asked.of is None else asked.of
             candidates = top_responders(fly, candidates, top, source, study.options)
-        study.depends_on(candidates)
+        study.fingerprint.add_groups(candidates)
+        self.readouts = readouts
         self.study, self.base, self.candidates, self._points = study, base, candidates, points
         is_column = isinstance(each, str) and each in fly.annotations.column_names
         self.question: Question = {
@@ -201,8 +202,8 @@ class Screening:
             "top": top,
             "rates": None if silences else self.rates,
             "vary": list(points[0].values),
-            "start": start,
-            "stop": stop,
+            "start": span.start,
+            "stop": span.stop,
         }
         if asked.holds:
             self.question["method"] = asked.method
@@ -210,7 +211,7 @@ class Screening:
             self.question["among"] = asked.among
 
     def refuse_if_too_large(self, candidates: Groups, points: int) -> None:
-        rows = len(candidates) * points * len(self.rates) * len(self.study.readouts)
+        rows = len(candidates) * points * len(self.rates) * len(self.readouts)
         rows *= self.base.trials
         limits.refuse_above(limits.SCREEN_VALUES, rows, "candidates × trials × read-outs", "screen")
         if self.question["rates"]:
@@ -219,13 +220,13 @@ class Screening:
     def run(self, candidates: Groups, points: slice = slice(None)) -> list[Arm]:
         """An arm for each of these points, and within it for each rate."""
         study, setups = self.study, self._setups[points]
-        controls = study.run_controls("Controls", setups)
+        controls = study.runner.run_controls("Controls", setups)
         arms = [
             Arm(candidates, setup, point.values, hz, control, study.fly.n_neurons)
             for setup, point, control in zip(setups, self._points[points], controls, strict=True)
             for hz in self.rates
         ]
-        refuse_too_many_trials(sum(map(len, arms)) * len(study.readouts))
+        refuse_too_many_trials(sum(map(len, arms)) * len(self.readouts))
         _run_arms(study, arms)
         return arms
 
@@ -234,7 +235,7 @@ class Screening:
         parts = [arm.effects(pairs) for arm in arms]
         columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         if columns.pop("copies").any():
-            self.study.tell(COPIES)
+            self.study.remarks.tell(COPIES)
         return columns
 
 
@@ -257,10 +258,10 @@ def _run_arms(study: Study, arms: list[Arm]) -> None:
         arm = by_key.get((name, rate))
         return arm is not None and candidate is not None and arm.keep(candidate, measured)
 
-    study.recall(keep)
+    study.runner.recall(keep)
     ordered = sorted(arms, key=lambda arm: wiring_order(arm.setup))
     groups = (group for arm in ordered for group in arm.undone_runs())
-    study.run("Screening", sum(arm.undone for arm in arms), groups, keep)
+    study.runner.run("Screening", sum(arm.undone for arm in arms), groups, keep)
 
 
 def _conclude(work: Screening, arms: list[Arm], pairs: Pairs | None) -> Analysis:
@@ -273,13 +274,15 @@ def _conclude(work: Screening, arms: list[Arm], pairs: Pairs | None) -> Analysis
     details = singles.details(study.fly.annotations)
     table = with_columns(table, details.take(pa.array(whose, mask=whose >= len(singles))))
     study.tell_of_storms()
-    if arms[0].rate is None and study.readouts.are_rates and not columns["control_rate"].any():
+    if arms[0].rate is None and work.readouts.are_rates and not columns["control_rate"].any():
         advice = "" if work.base.profile else " or w_syn; `drosim calibrate --target` finds one"
-        study.tell(
+        study.remarks.tell(
             "No read-out fires in the plain experiment, so only a release from inhibition can "
             f"show. Raise the drive{advice}."
         )
-    ranked = table.take(np.lexsort((~columns["tested"], -np.abs(columns["effect"]))))
+    # Read-outs differ in their size and unit, so each has a ranking of its own.
+    readout = np.arange(len(table)) % rows // (rows // len(work.readouts))
+    ranked = table.take(np.lexsort((~columns["tested"], -size_of_effects(columns), readout)))
     trials = labelled([arm.trials() for arm in arms], labels, 1)
     return study.finish(ranked, trials, candidates=len(singles))
 

@@ -8,7 +8,15 @@ import numpy as np
 import pyarrow as pa
 
 from drosim.analysis.effects_view import LISTED_ROWS, EffectsView, chance_text
-from drosim.analysis.view import BARS, PLOTTED_READOUTS, Figure, Listing, View, interval_text
+from drosim.analysis.view import (
+    BARS,
+    PLOTTED_READOUTS,
+    Figure,
+    Listing,
+    View,
+    interval_text,
+    number_text,
+)
 from drosim.base.arrays import Row
 from drosim.base.errors import InputError
 from drosim.base.words import counted
@@ -61,7 +69,7 @@ class ScreenView(EffectsView):
 
     def listings(self) -> list[Listing]:
         def numbers(row: Row) -> Sequence[object]:
-            values = f"{row['effect']:+.3g}", f"{row['interaction']:+.3g}"
+            values = number_text(row["effect"], "+.3g"), f"{row['interaction']:+.3g}"
             interval = interval_text(row, "interaction_low", "interaction_high")
             return *values, interval, chance_text(row["interaction_q"])
 

@@ -10,9 +10,15 @@ import pyarrow as pa
 from drosim.analysis.analysis import Analysis
 from drosim.analysis.columns import labelled, table_of
 from drosim.analysis.grid import grid_points
-from drosim.analysis.readouts import named_readouts
-from drosim.analysis.statistics import are_copies, mean_with_interval, spread, too_few_trials
-from drosim.analysis.study import Options, Study
+from drosim.analysis.running import Options
+from drosim.analysis.statistics import (
+    are_copies,
+    interval_of_trials,
+    share_with_a_value,
+    spread,
+    too_few_trials,
+)
+from drosim.analysis.study import Study
 from drosim.analysis.tasks import Measurement, Setup
 from drosim.analysis.trial_table import TrialTable
 from drosim.base.arrays import Row
@@ -21,6 +27,8 @@ from drosim.base.progress import showing_progress
 from drosim.connectome.connectome import Connectome
 from drosim.engine.runs import parse
 from drosim.experiment.sources import ExperimentSource, read_request
+from drosim.results.measures.registry import chosen_measure
+from drosim.results.readouts import Span, named_readouts
 from drosim.results.records import Question
 from drosim.results.storms import has_stormed
 
@@ -33,7 +41,7 @@ def sweep(
     *,
     vary: Mapping[str, Any],
     readout: Any = "all",
-    measure: str = "rate",
+    measure: str | None = None,
     indicator: Any = None,
     start: str | None = None,
     stop: str | None = None,
@@ -85,22 +93,24 @@ def sweep(
     with showing_progress(progress):
         fly, base = parse(request, connectome, threads)
         points = grid_points(request, fly, vary, threads)
-    options = Options(backend, threads, scheduler, out, force)
-    study = Study("sweep", fly, named_readouts(fly.selecting, readout, measure, indicator), options)
-    setups = study.add_points(points, start, stop)
-    study.warnings |= dict.fromkeys(too_few_trials(base.trials))
+    readouts = named_readouts(fly.selecting, readout, chosen_measure(measure, indicator))
+    study = Study("sweep", fly, Options(backend, threads, scheduler, out, force))
+    setups = study.design.add_points(points, readouts, Span(start, stop))
+    study.remarks.hold(too_few_trials(base.trials))
     question: Question = {"vary": list(points[0].values), "start": start, "stop": stop}
-    with showing_progress(progress), study.open(base, question, [SWEEP_TABLE]) as finished:
+    with (
+        showing_progress(progress),
+        study.open(base, question, [SWEEP_TABLE], readouts) as finished,
+    ):
         if finished:
             return finished
-        measurements = study.run_controls("Sweeping", setups)
-        table, trials = tabulate(study, setups, [point.values for point in points], measurements)
+        measurements = study.runner.run_controls("Sweeping", setups)
+        table, trials = tabulate(setups, [point.values for point in points], measurements)
         study.tell_of_storms()
         return study.finish(table, trials)
 
 
 def tabulate(
-    study: Study,
     setups: Sequence[Setup],
     labels: Sequence[Row],
     measurements: Sequence[list[Measurement]],
@@ -109,8 +119,8 @@ def tabulate(
     rows, trials = [], []
     for setup, values, of_setup in zip(setups, labels, measurements, strict=True):
         storms = sum(map(has_stormed, of_setup))
-        for index, name in enumerate(study.readouts.names):
-            rate = mean_rate(setup, of_setup, index)
+        for index, name in enumerate(setup.readouts.names):
+            rate = over_trials(setup, of_setup, index)
             rows.append(
                 {**values, "readout": name, **rate, "stormed": storms > 0, "storm_trials": storms}
             )
@@ -118,10 +128,20 @@ def tabulate(
     return table_of(rows), labelled(trials, labels, 0)
 
 
-def mean_rate(setup: Setup, measurements: list[Measurement], readout: int) -> dict[str, float]:
-    """In its unit, with its SD over trials and its interval."""
-    counts = np.array([measured["counts"][readout] for measured in measurements], np.float64)
-    copies = are_copies([measured["spikes_sha256"] for measured in measurements]) and counts.any()
-    mean, low, high = mean_with_interval(counts, bool(copies), setup.readouts.are_counts[readout])
-    numbers = {"rate": mean, "rate_sd": spread(counts), "ci_low": low, "ci_high": high}
-    return {name: float(value / setup.divisors[readout]) for name, value in numbers.items()}
+def over_trials(setup: Setup, measurements: list[Measurement], place: int) -> dict[str, float]:
+    """Returns one read-out's typical value in its unit, with its SD and its interval."""
+    measuring, measure = setup.measuring, setup.readouts.measures[place]
+    raw = np.array([measured["counts"][place] for measured in measurements], np.float64)
+    low, high = interval_of_trials(raw, measure, measuring.one_spike[place])
+    if are_copies([measured["spikes_sha256"] for measured in measurements]) and raw.any():
+        low = high = np.nan
+    divisor = measuring.divisors[place]
+    row = {
+        "rate": float(measure.typical(raw) / divisor),
+        "rate_sd": float(spread(raw) / divisor),
+        "ci_low": float(np.clip(low / divisor, *measure.bounds)),
+        "ci_high": float(np.clip(high / divisor, *measure.bounds)),
+    }
+    if setup.readouts.may_be_missing:
+        row["share"] = float(share_with_a_value(raw))
+    return row

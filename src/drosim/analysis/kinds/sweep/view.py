@@ -11,6 +11,7 @@ from drosim.analysis.view import (
     Listing,
     View,
     interval_text,
+    number_text,
 )
 from drosim.plots import analyses
 
@@ -42,17 +43,17 @@ class SweepView(View):
         )
 
     def answer(self) -> str:
-        values, what = (
-            self.table["rate"].to_numpy(),
-            "Rates" if self.data.unit == "Hz" else "Values",
-        )
+        values = self.table["rate"].drop_null().to_numpy()
+        if not len(values):
+            return "No read-out responded at any point."
+        what = "Rates" if self.data.unit == "Hz" else "Values"
         return self.in_unit(f"{what} ranged from {values.min():.3g} to {values.max():.3g}") + "."
 
     def listings(self) -> list[Listing]:
         rows = self.table.slice(0, _LISTED_ROWS).to_pylist()
         headings = self.data.unit or "value", "95% interval"
         listing = self.listing(
-            rows, headings, lambda row: (f"{row['rate']:.3g}", interval_text(row))
+            rows, headings, lambda row: (number_text(row["rate"]), interval_text(row))
         )
         return [listing._replace(left_out=len(self.table) - len(rows))]
 
@@ -63,7 +64,7 @@ class SweepView(View):
             **INTERVAL_HEADINGS,
             "rate_sd": "SD",
         }
-        return headings, f"The read-out's mean {what}, with its interval and SD over trials."
+        return headings, f"The read-out's {what}, with its interval and SD over trials."
 
     def figures(self) -> list[Figure]:
         return [

@@ -1,4 +1,4 @@
-"""Find the w_syn at which activity dies out, or that gives a rate.
+"""Find the w_syn at which activity dies out, or that gives a wanted value.
 
 Example: drosim calibrate sugar-100hz -c malecns --readout MN9 --target 60 --trials 10
 """
@@ -8,6 +8,7 @@ from argparse import ArgumentParser, Namespace
 import drosim
 from drosim.cli import flags
 from drosim.cli.analyses import (
+    measure_options,
     say_analysis,
     study_options,
 )
@@ -16,7 +17,8 @@ from drosim.cli.analyses import (
 def add_flags(parser: ArgumentParser) -> None:
     flags.add_experiment(parser)
     flags.add_readout(parser)
-    parser.add_argument("--target", type=float, metavar="HZ", help="for the read-out")
+    flags.add_measure(parser)
+    parser.add_argument("--target", type=float, metavar="VALUE", help="in the measure's unit")
     parser.add_argument(
         "--tolerance", type=float, default=0.01, metavar="SHARE", help="default: %(default)s"
     )
@@ -25,4 +27,6 @@ def add_flags(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     own = flags.given(arguments, "readout", "target", "tolerance")
-    say_analysis(arguments, drosim.calibrate(**own, **study_options(arguments)))
+    say_analysis(
+        arguments, drosim.calibrate(**own, **measure_options(arguments), **study_options(arguments))
+    )

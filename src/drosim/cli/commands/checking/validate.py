@@ -7,11 +7,21 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 import drosim
-from drosim.base.atomic import AlreadyThereError, remove_folder
-from drosim.base.folders import ANALYSIS_RECORD, REPORT, is_report
+from drosim.base.atomic import AlreadyThereError
+from drosim.base.folders import REPORT, is_report
 from drosim.cli import flags
 from drosim.cli.output import say, say_json, say_table
-from drosim.validation.validation import ValidationRecord, by_check, by_data_set, summary_of
+from drosim.connectome.loading import DEFAULT_CONNECTOME, opened
+from drosim.experiment.profile import USUAL_PROFILE
+from drosim.reporting.page import fingerprint_of
+from drosim.validation.checks import remove_parts, request_fingerprint
+from drosim.validation.validation import (
+    ValidationRecord,
+    by_check,
+    by_figure,
+    summary_of,
+    verdict_text,
+)
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -19,7 +29,7 @@ def add_flags(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--profile",
         metavar="NAME",
-        default="adult-1",
+        default=USUAL_PROFILE,
         help="for the known circuits; default: %(default)s",
     )
     parser.add_argument(
@@ -41,7 +51,11 @@ def add_flags(parser: ArgumentParser) -> None:
         default=Path("validation.html"),
         help="the report, or a folder for it and for each score; default: %(default)s",
     )
-    parser.add_argument("--force", action="store_true", help="replace FILE")
+    parser.add_argument(
+        "--force",
+        action="store_true",
+        help="replace another report or analysis, and make a damaged part again",
+    )
     flags.add_engine(parser, "auto")
     flags.add_scheduler(parser)
 
@@ -50,8 +64,15 @@ def run(arguments: Namespace) -> None:
     out = arguments.out
     is_file = out.suffix.lower() == ".html"
     path, work = (out, out.with_suffix(".unfinished")) if is_file else (out / REPORT, out)
-    if path.exists() and not (arguments.force or is_report(path)):  # before the minutes of work
-        raise AlreadyThereError(f"{path} exists. Use --force to replace it.")
+    if path.exists() and not arguments.force:  # before the minutes of work
+        fly = opened(arguments.connectome or DEFAULT_CONNECTOME)
+        asked = request_fingerprint(
+            fly, arguments.profile, arguments.circuits or (), arguments.scoreboard
+        )
+        if not is_report(path, fingerprint_of({"fingerprint": asked})):
+            raise AlreadyThereError(
+                f"{path} exists, and is not this validation's report. Use --force to replace it."
+            )
     names = (
         "connectome",
         "profile",
@@ -60,12 +81,13 @@ def run(arguments: Namespace) -> None:
         "backend",
         "threads",
         "scheduler",
+        "force",
         "progress",
     )
     validation = drosim.validate(**flags.given(arguments, *names), out=work)
     drosim.report(validation, path, force=arguments.force)
-    if is_file and all((each / ANALYSIS_RECORD).is_file() for each in work.iterdir()):
-        remove_folder(work)
+    if is_file:
+        remove_parts(work)
     if arguments.json:
         say_json({**validation.record, "report": str(path)})
     else:
@@ -82,7 +104,7 @@ def _say_checks(record: ValidationRecord) -> None:
             + f" ({first['source']})" * bool(first["source"])
             + "."
         )
-        verdicts = [row["verdict"] + " (fitted)" * row["fitted"] for row in rows]
+        verdicts = map(verdict_text, rows)
         say_table(
             None,
             [
@@ -93,7 +115,7 @@ def _say_checks(record: ValidationRecord) -> None:
 
 
 def _say_scoreboard(record: ValidationRecord) -> None:
-    for rows in by_data_set(record):
+    for rows in by_figure(record):
         say(f"\n{rows[0]['title']} ({rows[0]['source']})")
         if lines := [
             ("", r["model"], r["score"], r["held_out"], r["control"], r["input"], r["ceiling"])

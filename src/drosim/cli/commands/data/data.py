@@ -15,15 +15,13 @@ from drosim.cli.flags import add_json
 from drosim.cli.output import say, say_json, say_table, size_text
 from drosim.cli.values import parse_pairs
 from drosim.connectome import store
-from drosim.connectome.annotations import coded
-from drosim.connectome.connectome import SYNTHETIC_NOTE, Connectome
+from drosim.connectome.connectome import Connectome
 from drosim.connectome.datasets import catalogue, standin
+from drosim.connectome.describing import describe_connectome
 from drosim.connectome.loading import load
 from drosim.connectome.own.importing import import_connectome
 from drosim.connectome.resources import Resource
-from drosim.connectome.sides import sides_note
-from drosim.connectome.signs import mixed_types_note
-from drosim.senses.registry import RESOURCES
+from drosim.validation.downloads import RESOURCES
 
 _EXAMPLES = {
     "list": "list",
@@ -54,7 +52,9 @@ def add_flags(parser: ArgumentParser) -> None:
     getting = add_action("get", get, "download, check and import a published dataset")
     getting.add_argument("--mirror", metavar="URL", help="download from URL/FILE_NAME instead")
     getting.add_argument(
-        "--accept-changed", action="store_true", help="take files that the publisher has updated"
+        "--accept-changed",
+        action="store_true",
+        help="take files whose checksum differs, from a publisher that is not known to update them",
     )
     getting.add_argument(
         "--from",
@@ -227,11 +227,7 @@ def _entry(name: str) -> Row:
 
 def _describe(fly: Connectome, as_json: bool) -> None:
     groups = {name: len(fly.select(name)) for name in fly.groups}
-    notes = [f"{fly.name} {SYNTHETIC_NOTE}"] * fly.synthetic
-    notes += [*fly.origin.assumptions, *fly.origin.import_notes]
-    notes += sides_note(fly)
-    if not fly.synthetic:
-        notes += mixed_types_note(*coded(fly.annotations["type"]), fly.graph.sign, "its types")
+    notes = describe_connectome(fly)
     size = store.bytes_of(fly.name)
     facts = {
         "name": fly.name,

@@ -1,19 +1,19 @@
 """Print a profile, to read or edit.
 
-Example: drosim profile adult-1 > mine.toml
+Example: drosim profile adult-2 > mine.toml
 """
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from drosim.cli.output import say, say_json
-from drosim.experiment.profile import profile_file
+from drosim.experiment.profile import USUAL_PROFILE, profile_file
 from drosim.experiment.sources import read_request
 from drosim.tables.encoding import decode
 
 
 def add_flags(parser: ArgumentParser) -> None:
-    parser.add_argument("name", nargs="?", default="adult-1", help="default: %(default)s")
+    parser.add_argument("name", nargs="?", default=USUAL_PROFILE, help="default: %(default)s")
 
 
 def run(arguments: Namespace) -> None:

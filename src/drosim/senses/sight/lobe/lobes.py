@@ -1,16 +1,16 @@
 """Both optic lobes: from the light in each column to rates of a connectome's cells."""
 
-import weakref
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from drosim.base.arrays import Floats, Ints, Longs
+from drosim.base.arrays import NOBODY, Floats, Ints, Longs
 from drosim.base.errors import InputError, Note, shown
-from drosim.base.memo import Memo, PerOwner, content_of
+from drosim.base.memo import Cached, content_of
 from drosim.connectome.connectome import Connectome
+from drosim.connectome.naming.vocabulary import COMMON
 from drosim.senses.sight.lobe.columns import (
     columns_from_inputs,
     known_columns,
@@ -23,13 +23,10 @@ from drosim.senses.sight.lobe.network import GREY, STEP_MS, network_on
 from drosim.senses.sight.photoreceptor import Photoreceptors
 from drosim.senses.sight.retina import APPROXIMATE, Lattice, Retina
 
-USUAL_OUTPUTS = "type:T4a,T4b,T4c,T4d,T5a,T5b,T5c,T5d"
+_USUAL_OUTPUTS = ("T4a", "T4b", "T4c", "T4d", "T5a", "T5b", "T5c", "T5d")
 _ADAPTING_MS = 500
 _MV_FROM_BLACK_TO_WHITE = 25  # in a photoreceptor that is adapted to grey
-_ADAPTED = PerOwner(lambda: Memo[tuple[Floats, Floats]](2**26, lambda kept: kept[0].nbytes))
-_EYES: weakref.WeakKeyDictionary[Connectome, dict[tuple[bytes | None, bool], "Outputs"]] = (
-    weakref.WeakKeyDictionary()
-)
+_EYES = Cached(dict[tuple[bytes | None, bool], "Outputs"])
 
 
 @dataclass(frozen=True)
@@ -96,7 +93,7 @@ class Lobes:
                 self.step(brightness)
             return self.voltage.copy(), self._latest.copy()
 
-        kept = _ADAPTED[self.network]
+        kept = self.network.adapted
         self.at_rest, latest = (
             adapted() if self._photons is not None else kept.get(content_of(brightness), adapted)
         )
@@ -132,17 +129,32 @@ def outputs_of(
     fly: Connectome, model: LobeModel, chosen: Ints | None, place: str, has_medulla: bool = False
 ) -> Outputs:
     known_already, key = (
-        _EYES.setdefault(fly, {}),
+        fly.cache[_EYES],
         (None if chosen is None else chosen.tobytes(), has_medulla),
     )
     if key not in known_already:
-        usual = [USUAL_OUTPUTS, *(f"type:{name}" for name in FILTER_OF if has_medulla)]
-        found = (
-            [fly.selecting.first_match([each]) for each in usual] if chosen is None else [chosen]
-        )
-        neurons = np.sort(np.concatenate(found)) if len(found[0]) else found[0]
+        types = _model_types(fly, model)
+        if chosen is not None:
+            neurons = chosen
+        elif set(_USUAL_OUTPUTS) <= set(types.tolist()):
+            wanted = [*_USUAL_OUTPUTS, *(FILTER_OF if has_medulla else ())]
+            neurons = np.flatnonzero(np.isin(types, wanted)).astype(np.int32)
+        else:
+            neurons = NOBODY
         known_already[key] = _place_outputs(fly, model, neurons, place)
     return known_already[key]
+
+
+def _model_types(fly: Connectome, model: LobeModel) -> NDArray[np.str_]:
+    """Returns each neuron's own type; or its match in FlyWire, if only that is the model's."""
+    known = {*model.types, *FILTER_OF}
+    own, common = (
+        fly.selecting.lexicon.vocabulary(names)
+        .by_neuron(lambda each: each[0] if each else "untyped")
+        .astype(str)
+        for names in (None, COMMON)
+    )
+    return np.where(~np.isin(own, list(known)) & np.isin(common, list(known)), common, own)
 
 
 def _place_outputs(fly: Connectome, model: LobeModel, neurons: Ints, place: str) -> Outputs:
@@ -152,7 +164,7 @@ def _place_outputs(fly: Connectome, model: LobeModel, neurons: Ints, place: str)
             f"{place}: {fly.name} lacks some T4 or T5 types. Name the cells to drive with "
             "`neurons`."
         )
-    types = np.array(fly.annotations["type"].take(neurons).fill_null("untyped").to_pylist())
+    types = _model_types(fly, model)[neurons]
     if others := np.setdiff1d(types, model.types).tolist():
         raise InputError(
             f"{place}: the optic lobe has no type {shown(others[0])}. Its types are "

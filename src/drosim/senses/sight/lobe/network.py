@@ -8,6 +8,7 @@ import functools
 import numpy as np
 
 from drosim.base.arrays import Floats, Longs, sha256_of_arrays
+from drosim.base.memo import Memo
 from drosim.senses.sight.lobe.model import LobeModel
 
 STEP_MS, GREY = 5.0, 0.5
@@ -48,6 +49,8 @@ class LobeNetwork:
         self._sees = model.is_input.astype(bool)
         self._zeros = np.zeros_like(self._share)  # NumPy is slower with a scalar
         self._instruction_set = _core.instruction_sets()[0]
+        # Its voltages and last light, by the picture that it has adapted to.
+        self.adapted = Memo[tuple[Floats, Floats]](2**26, lambda kept: kept[0].nbytes)
 
     @functools.cached_property
     def on_grey(self) -> Floats:

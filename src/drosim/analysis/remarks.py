@@ -1,0 +1,27 @@
+"""The warnings and notes of an analysis."""
+
+from collections.abc import Iterable, Iterator
+
+from drosim.base.errors import warn
+
+
+class Remarks:
+    """Each is kept once. Those from before the work are held back until that is sure to start."""
+
+    def __init__(self) -> None:
+        self._all: dict[str, None] = {}
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._all)
+
+    def hold(self, remarks: Iterable[str]) -> None:
+        self._all |= dict.fromkeys(remarks)
+
+    def tell_held(self) -> None:
+        for remark in self._all:
+            warn(remark)
+
+    def tell(self, remark: str) -> None:
+        if remark not in self._all:
+            self._all[remark] = None
+            warn(remark)

@@ -1,0 +1,67 @@
+"""Calcium indicators. Each spike adds a difference of two exponentials to their ΔF/F."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from drosim.base.errors import InputError, shown, suggest
+from drosim.inputs.fields import Fields, Keys
+
+
+@dataclass(frozen=True)
+class Indicator:
+    """The answer to one spike."""
+
+    peak: float  # ΔF/F
+    time_to_peak: float  # ms
+    half_decay: float  # ms from the peak
+
+    def exponentials(self) -> tuple[float, float, float]:
+        """The amplitude of both, and the time constants of the decay and the rise."""
+        from scipy.optimize import brentq
+
+        def taus(ratio: float) -> tuple[float, float]:
+            rise = self.time_to_peak * (ratio - 1) / (ratio * np.log(ratio))
+            return ratio * rise, rise
+
+        def shape(ms: float, ratio: float) -> float:
+            return float(np.subtract(*np.exp(-ms / np.array(taus(ratio)))))
+
+        def left_at_half(ratio: float) -> float:
+            later = self.time_to_peak + self.half_decay
+            return shape(later, ratio) / shape(self.time_to_peak, ratio) - 0.5
+
+        ratio = brentq(left_at_half, 1.001, 1e9)
+        return self.peak / shape(self.time_to_peak, ratio), *taus(ratio)
+
+
+INDICATORS = {
+    # Chen et al. 2013, Nature 499:295; in the mouse's cortex.
+    "GCaMP6f": Indicator(0.19, 45, 142),
+    "GCaMP6m": Indicator(0.13, 80, 270),
+    "GCaMP6s": Indicator(0.23, 179, 550),
+    # Janelia's web table of these sensors, in cultured neurons. Their authors' own means for one
+    # spike decay more slowly: see docs/how-to/results.md.
+    "jGCaMP7f": Indicator(0.21, 99.5, 181.9),
+    "jGCaMP8f": Indicator(0.41, 24.8, 67.4),
+    "jGCaMP8m": Indicator(0.76, 29.0, 118.3),
+    "jGCaMP8s": Indicator(1.11, 57.0, 306.7),
+}
+
+
+def indicator_of(given: str | Keys) -> Indicator:
+    if not isinstance(given, Mapping):
+        for name, indicator in INDICATORS.items():
+            if name.lower().removeprefix("j") == str(given).lower().removeprefix("j"):
+                return indicator
+        raise InputError(
+            f"indicator = {shown(given)} is not one of {', '.join(INDICATORS)}."
+            f"{suggest(str(given), INDICATORS)}\nFor another, give its peak, time_to_peak and "
+            "half_decay."
+        )
+    keys = Fields(given, "indicator", ("peak", "time_to_peak", "half_decay"))
+    rise, fall = (keys.time_constant(key, None, 1) for key in ("time_to_peak", "half_decay"))
+    if not 1.7 <= fall / rise <= 1e6:
+        raise keys.fault("half_decay", "must be from 1.7 to a million times time_to_peak.")
+    return Indicator(keys.number("peak"), rise, fall)

@@ -1,0 +1,192 @@
+"""What is measured in each trial: groups of cells, each with its measure and its stretch."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from drosim.base.arrays import NOBODY, Doubles, Ints, Longs, Mask
+from drosim.base.ids import is_list
+from drosim.base.units import stretch_of_run
+from drosim.connectome.groups import Groups, named_sets
+from drosim.connectome.selectors import Selecting
+from drosim.results.measures.calcium import Calcium
+from drosim.results.measures.measure import Measure
+from drosim.results.measures.rate import Rate
+from drosim.results.measures.registry import measure_without_cells
+from drosim.results.records import ReadoutRecord
+from drosim.results.setting import Setting
+from drosim.results.timeline import Window
+from drosim.results.trial_views import TrialView
+
+
+class Span(NamedTuple):
+    """A stretch of time as a user gives it. None stands for the usual end."""
+
+    start: str | None = None
+    stop: str | None = None
+
+
+class Readout(NamedTuple):
+    name: str
+    cells: Ints
+    measure: Measure
+    span: Span | None = None  # if not that of its analysis
+    by_cell: bool = False  # each cell's own value is wanted too
+
+
+class Alike(NamedTuple):
+    """Read-outs that are measured together."""
+
+    measure: Measure
+    span: Span | None
+    places: Longs
+    groups: Groups
+
+
+@dataclass(frozen=True)
+class Readouts:
+    groups: Groups
+    measures: Sequence[Measure]
+    spans: Sequence[Span | None]
+    by_cell: Sequence[bool]
+    remarks: Sequence[str] = ()  # on their names
+
+    @classmethod
+    def of(cls, readouts: Sequence[Readout], remarks: Sequence[str] = ()) -> "Readouts":
+        names, cells, measures, spans, by_cell = zip(*readouts, strict=True)
+        starts = np.cumsum([0, *map(len, cells)], dtype=np.int64)
+        groups = Groups(list(names), np.concatenate(cells).astype(np.int32), starts)
+        return cls(groups, measures, spans, by_cell, remarks)
+
+    @classmethod
+    def alike(cls, groups: Groups, measure: Measure) -> "Readouts":
+        size = len(groups)
+        return cls(groups, [measure] * size, [None] * size, [False] * size)
+
+    def __len__(self) -> int:
+        return len(self.groups)
+
+    @property
+    def names(self) -> list[str]:
+        return self.groups.names
+
+    @property
+    def are_rates(self) -> bool:
+        return all(type(batch.measure) is Rate for batch in self.batches)
+
+    @property
+    def may_be_missing(self) -> bool:
+        return any(batch.measure.may_be_missing for batch in self.batches)
+
+    @property
+    def need_storm_tests(self) -> bool:
+        return any(batch.measure.needs_storm_test for batch in self.batches)
+
+    @functools.cached_property
+    def batches(self) -> list[Alike]:
+        places: dict[tuple[Measure, Span | None], list[int]] = {}
+        for place, key in enumerate(zip(self.measures, self.spans, strict=True)):
+            places.setdefault(key, []).append(place)
+        return [
+            Alike(measure, span, np.array(own), self.groups.take(np.array(own)))
+            for (measure, span), own in places.items()
+        ]
+
+    @functools.cached_property
+    def traced(self) -> Ints:
+        cells = [batch.groups.members for batch in self.batches if batch.measure.needs_voltage]
+        return np.unique(np.concatenate([NOBODY, *cells]))
+
+    def check(self, setting: Setting, graded: Mask) -> None:
+        """Raises if one cannot be measured in such an experiment."""
+        for batch in self.batches:
+            place = f"The read-out {batch.groups.names[0]}"
+            batch.measure.check(setting, graded[batch.groups.members], place)
+
+
+class Measuring:
+    """Read-outs in the steps of one experiment. The arrays have an item for each."""
+
+    def __init__(
+        self, readouts: Readouts, span: Span, setting: Setting, place: str = "read-out"
+    ) -> None:
+        self.readouts = readouts
+        self.windows = np.zeros((len(readouts), 2), np.int64)
+        self.divisors = np.empty(len(readouts))  # from raw values to their units
+        self.one_spike = np.empty(len(readouts))  # in raw values
+        self._dt = setting.parameters.dt
+        for measure, own, places, groups in readouts.batches:
+            start, stop = own or span
+            first, end = stretch_of_run(start, stop, setting.steps, self._dt, place)
+            if measure.counts_from_onset and start is None:
+                first = min(setting.onset(), end)
+            seconds = (end - first) * self._dt / 1000
+            self.windows[places] = first, end
+            self.divisors[places] = measure.divisors(groups.sizes, seconds)
+            self.one_spike[places] = measure.one_spike(setting, groups.sizes, seconds)
+
+    def window_of(self, place: int) -> Window:
+        first, stop = self.windows[place].tolist()
+        return first, stop
+
+    def seconds_of(self, place: int) -> float:
+        first, stop = self.window_of(place)
+        return (stop - first) * self._dt / 1000
+
+    def raw(self, trial: TrialView) -> Doubles:
+        """Returns each read-out's raw value in one trial."""
+        values = np.empty(len(self.readouts))
+        for measure, _, places, groups in self.readouts.batches:
+            values[places] = measure.of_groups(trial, groups, self.window_of(places[0]))
+        return values
+
+    def typical(self, raw: Doubles) -> Doubles:
+        """Returns each read-out's value in its unit, from raw ones by read-out and trial."""
+        values = np.empty(len(self.readouts))
+        for batch in self.readouts.batches:
+            values[batch.places] = batch.measure.typical(raw[batch.places])
+        return values / self.divisors
+
+
+def named_readouts(selecting: Selecting, given: Any, measure: Measure) -> Readouts:
+    """Returns read-outs from what `named_sets` takes. A behaviour's name stands for itself."""
+    if isinstance(given, Readouts):
+        return given
+    items = given if isinstance(given, Mapping) else list(given) if is_list(given) else [given]
+    if not isinstance(items, Mapping):
+        is_named = all(isinstance(item, str) for item in items)
+        items = dict(zip(items, items, strict=True)) if is_named else {"readout": items}
+    own = {name: measure_without_cells(item) for name, item in items.items()}
+    others = {name: item for name, item in items.items() if own[name] is None}
+    remarks: list[str] = []
+    groups = named_sets(selecting, others, "readout", remarks) if others or not items else ()
+    cells = dict(zip(others, groups, strict=True))
+    readouts = [Readout(str(name), cells.get(name, NOBODY), own[name] or measure) for name in items]
+    return Readouts.of(readouts, remarks)
+
+
+def recorded_readouts(readouts: Readouts, neurons: pa.Table, graded: Mask) -> list[ReadoutRecord]:
+    """Returns them as an analysis records them."""
+    groups, recorded = readouts.groups, list[ReadoutRecord]()
+    labels = groups.shown_names(neurons)
+    for name, label, cells, measure in zip(
+        groups.names, labels, groups, readouts.measures, strict=True
+    ):
+        entry: ReadoutRecord = {"name": name, "n_neurons": len(cells)}
+        if label != name:
+            entry["label"] = label
+        if graded[cells].any():
+            entry["graded"] = True
+        if isinstance(measure, Calcium):
+            entry["indicator"] = asdict(measure.indicator)
+        if type(measure) is not Rate:
+            entry["measure"] = measure.name
+            entry["quantity"] = measure.title
+            entry["unit"] = measure.unit
+            entry["holds_where"] = measure.holds_where
+        recorded.append(entry)
+    return recorded

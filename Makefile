@@ -9,6 +9,10 @@ NEWER_PYTHON ?= $(or $(FLYBRAINER_PYTHON),$(shell scripts/find_newer_python.sh))
 KERNEL_SOURCES := $(shell find src/drosim/kernels -name '*.[ch]pp')
 FORMATTED := $(shell find src tests benchmarks -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh')
 
+# The quick tests that meet a library other than NumPy, and of the oracle's seeds only the first.
+# Old libraries warn of each other, which says nothing about drosim.
+LOWEST_TESTS := --thin 10 -W ignore::DeprecationWarning --ignore tests/cuda --ignore tests/exactness --ignore tests/installing
+
 # Older pips apply the first to the build's own tools too, and newer ones only the second.
 INSTALL := PIP_CONSTRAINT=constraints.txt PIP_BUILD_CONSTRAINT=constraints.txt \
 	$(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check
@@ -27,12 +31,13 @@ docs: $(VENV)/built $(VENV)/extra-docs
 	@echo "Open build/site/index.html."
 
 test: $(VENV)/built $(VENV)/extra-dev
-	$(BIN)/pytest $(TEST_JOBS) -m "not slow"
+	$(BIN)/pytest $(TEST_JOBS) -m "not slow and not gpu"
 
 # The slow checks: see docs/development.md.
-test-all: docs $(VENV)/extra-dev $(VENV)/extra-cuda .venv-brian2/installed
+test-all: docs $(VENV)/extra-dev $(VENV)/extra-cuda .venv-brian2/installed .venv-lowest/installed
 	@scripts/install_test_tools.sh chromium g++-aarch64-linux-gnu libosmesa6 qemu-user
-	NEWER_PYTHON="$(NEWER_PYTHON)" $(BIN)/pytest $(TEST_JOBS) -m slow
+	NEWER_PYTHON="$(NEWER_PYTHON)" $(BIN)/pytest $(TEST_JOBS) -m "slow and not gpu"
+	.venv-lowest/bin/pytest $(TEST_JOBS) -m "not slow and not gpu" $(LOWEST_TESTS)
 
 # With an NVIDIA GPU: its tests, which fail instead of skipping, and then its benchmark.
 test-gpu: $(VENV)/built $(VENV)/extra-dev $(VENV)/extra-cuda
@@ -89,6 +94,12 @@ $(VENV)/extra-%: pyproject.toml constraints.txt | $(BIN)/python
 .venv-flygym/installed: constraints-flygym.txt pyproject.toml $(KERNEL_SOURCES)
 	$(NEWER_PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet --no-compile --disable-pip-version-check -c $< --editable '.[flygym]'
+	@touch $@
+
+.venv-lowest/installed: pyproject.toml constraints-lowest.txt $(KERNEL_SOURCES)
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --no-compile --disable-pip-version-check -c constraints-lowest.txt \
+		$$($(PYTHON) scripts/lowest_versions.py) nwbinspector openpyxl pytest pytest-xdist --editable .
 	@touch $@
 
 .venv-flybrainer/installed: PYTHON := $(NEWER_PYTHON)

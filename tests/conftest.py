@@ -97,6 +97,21 @@ def flywire(shared_home):
     return stored_connectome(shared_home, "fw", catalogue.import_release, files)
 
 
+@pytest.fixture(scope="session")
+def malecns(shared_home, flywire):
+    """The same wiring as MaleCNS labels it, stored as "as-malecns"."""
+    from support.other_releases import import_as_malecns
+
+    return stored_connectome(shared_home, "as-malecns", import_as_malecns, flywire)
+
+
+@pytest.fixture(scope="session")
+def banc(shared_home, flywire):
+    from support.other_releases import import_as_banc
+
+    return stored_connectome(shared_home, "as-banc", import_as_banc, flywire)
+
+
 def stored_resource(name):
     from drosim.validation.downloads import RESOURCES
     from support.data import public_file

@@ -104,7 +104,7 @@ def test_the_optimiser_never_sees_held_out_rows(fly, table):
 
 def test_without_a_column_whole_conditions_are_held_out_by_the_seed(fly, table):
     def held_out(**options):
-        rows = fit(fly, table, **QUICK | {"rounds": 0}, **options).table.fillna(0)
+        rows = fit(fly, table, **QUICK | {"rounds": 0}, **options).table.replace(np.nan, 0)
         splits = rows.groupby(["drive.A.rate", "drive.B.rate"])["split"].unique()
         assert (splits.map(len) == 1).all()
         return {key for key, split in splits.items() if split[0] == "held_out"}

@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 import drosim
+from drosim.bodies.neuromechfly import NeuroMechFly
 
 DRUM = {"connectome": "fw", "profile": "adult-2", "body": {"kind": "flygym"}, "duration": "1.5s"}
 
@@ -42,6 +43,14 @@ def a_fork_and_a_checkpoint_walk_as_the_run_does():
             assert list(twin.pose) == last[["x", "y", "heading"]].tolist()
 
 
+def it_turns_on_the_spot_about_as_it_is_told():
+    for told in (0, 60, -120, 240):
+        body = NeuroMechFly()
+        *_, pose = (body.move(0, told, 0.01) for _ in range(100))
+        assert abs(pose.heading - told) < 5 + 0.15 * abs(told), (told, pose)
+        assert np.hypot(pose.x, pose.y) < 3, (told, pose)
+
+
 def a_film_shows_it_or_says_what_is_missing():
     def film(renderer):
         command = [sys.executable, "-m", "drosim", "film", "walk", "-o", "walk.gif"]
@@ -62,4 +71,5 @@ def a_film_shows_it_or_says_what_is_missing():
 if __name__ == "__main__":
     it_follows_a_drum_only_through_the_wiring()
     a_fork_and_a_checkpoint_walk_as_the_run_does()
+    it_turns_on_the_spot_about_as_it_is_told()
     a_film_shows_it_or_says_what_is_missing()

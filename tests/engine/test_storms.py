@@ -1,5 +1,7 @@
 """The direct test of a storm: does the activity go on without input?"""
 
+import pytest
+
 import drosim
 from drosim.backends.choice import choose
 from drosim.engine.runs import execute, prepare
@@ -72,3 +74,22 @@ def test_a_simulation_tells_without_being_changed():
     twin = sim.fork()
     assert sim.is_self_sustained() is True
     assert sim.advance("5ms").spikes.equals(twin.advance("5ms").spikes)
+
+
+@pytest.mark.parametrize("trials", [1, 12])
+def test_a_response_that_dies_out_is_no_storm_in_a_small_connectome(trials):
+    keys = {"drive": {"in": 150}, "duration": "300ms", "trials": trials}
+    assert not drosim.run(chain(), keys, drive={"A": 100}).stormed
+    assert drosim.run(chain(), keys, drive={"A": 100}, storm_threshold=2).stormed
+    assert not drosim.screen(
+        chain(), keys, drive={"A": 100}, silence_each="type", readout="C"
+    ).stormed
+    assert all(trial.storm_onset_ms is not None for trial in drosim.run(igniting(), keys).trials)
+
+
+def test_a_simulation_judges_a_small_connectome_in_the_same_way():
+    for fly, cells, storms in ((chain(), "A", False), (igniting(), "in", True)):
+        with drosim.Simulation(fly, drive={cells: 150}) as sim:
+            for _ in range(6):
+                sim.advance("50ms")
+            assert (sim.storm_onset_ms is not None) == storms

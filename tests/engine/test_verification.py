@@ -122,3 +122,11 @@ def test_the_five_sensory_trials_pass_on_the_standin(cli, standin):
     assert (outcome.status, outcome.json["synthetic"], len(outcome.json["trials"])) == (0, True, 5)
     for trial in outcome.json["trials"]:
         assert [trial["arrays"][name]["equal"] for name in ARRAYS] == [True] * 5
+
+
+@pytest.mark.parametrize("in_folder", [False, True])
+def test_a_result_itself_can_be_verified(tmp_path, in_folder):
+    result = drosim.run(chain(), drive={"A": 100}, out=tmp_path / "r" if in_folder else None)
+    assert drosim.verify(result).passed
+    with pytest.raises(drosim.InputError, match="is not an experiment"):
+        drosim.verify(result.trials)

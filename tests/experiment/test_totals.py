@@ -28,3 +28,19 @@ def test_a_total_evens_each_targets_input_within_ten_times(factor, tmp_path):
 def test_a_negative_total_is_refused():
     with pytest.raises(drosim.InputError, match="total"):
         drosim.run(fly(), pathway={"from": "A", "to": "T", "total": -5})
+
+
+def test_a_total_is_of_the_edges_that_min_synapses_leaves():
+    def peak(edges, **keys):
+        fly = connectome(range(17), edges, type=["pre"] * 16 + ["post"])
+        drive = {"neurons": "pre", "times": ["1ms"]}
+        result = drosim.run(fly, keys, drive=drive, duration="20ms", record={"voltage": "post"})
+        return result.voltage["v"].max()
+
+    edges, pathway = (
+        [(0, 16, 100), *((n, 16, 4) for n in range(1, 16))],
+        {"from": "pre", "to": "post", "total": 160},
+    )
+    assert peak(edges, pathway=pathway, wiring={"min_synapses": 5}) == pytest.approx(
+        peak([(0, 16, 160)]), abs=0.01
+    )

@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 import drosim
@@ -53,3 +54,28 @@ def test_measured_transmitters_need_their_download_and_repeat_without_it(
     assert known.trials[0].voltage.max() <= -52 < drosim.run(flywire, keys).trials[0].voltage.max()
     assert isinstance(known.record["experiment"]["wiring"]["known_transmitters"], list)
     assert drosim.verify(tmp_path / "r")
+
+
+@pytest.mark.parametrize(
+    ("name", "offer"),
+    [
+        ("DNg12", "DNg12_a, DNg12_b, DNg12_c, DNg12_d, DNg12_e"),
+        ("DM6", "ORN_DM6, and its projection neurons DM6_adPN"),
+    ],
+)
+@pytest.mark.parametrize("form", ["{}", "type:{}"])
+def test_a_name_that_is_no_type_is_offered_its_relatives(flywire, form, name, offer):
+    with pytest.raises(drosim.InputError, match=offer):
+        flywire.select(form.format(name))
+
+
+@pytest.mark.parametrize(("name", "kind"), [("BDN2", "DNg100"), ("E-PG", "EPG")])
+def test_a_papers_spelling_takes_the_whole_type(flywire, names, name, kind):
+    assert flywire.select(name).tolist() == flywire.select(f"type:{kind}").tolist()
+
+
+@pytest.mark.parametrize("glomerulus", ["DM6", "V", "D"])
+def test_a_glomerulus_as_a_heading_is_offered_its_neurons(flywire, glomerulus):
+    table = pd.DataFrame({"drive.sugar.rate": [1, 2], "MN9": [1, 2], glomerulus: [1, 2]})
+    with pytest.raises(drosim.InputError, match=f"ORN_{glomerulus}, and its projection neurons"):
+        drosim.score(flywire, recordings=table)

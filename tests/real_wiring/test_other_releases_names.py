@@ -1,23 +1,21 @@
 """FlyWire's real wiring under the labels of MaleCNS and BANC, with the real clashes of names."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import drosim
-from drosim.connectome.datasets import catalogue
+from drosim.analysis.kinds.circuits.checking import check_circuits
+from drosim.analysis.kinds.circuits.known import read_circuit
+from drosim.analysis.running import Options
 from drosim.experiment.profile import PROFILES
-from support.data import public_file
-from support.releases import write_malecns
+from drosim.validation import checks
+from drosim.validation.data_sets import DATA_SETS
+from support.networks import connectome
+from support.other_releases import edges_of
 
-BANC_CLASSES = {
-    "Kenyon_Cell": "kenyon_cell",
-    "MBON": "mushroom_body_output_neuron",
-    "DAN": "mushroom_body_dopaminergic_neuron",
-    "ALLN": "antennal_lobe_local_neuron",
-    "ALPN": "antennal_lobe_projection_neuron",
-    "olfactory": "olfactory_receptor_neuron",
-}
 EXPERIMENT = {
     "names": "flywire",
     "profile": "adult-1",
@@ -26,79 +24,125 @@ EXPERIMENT = {
 }
 
 
-@pytest.fixture(scope="module")
-def labels(flywire):
-    """With `own`, each cell's type as MaleCNS names it, where that is one to one."""
-    table = pd.read_csv(public_file("data/names/olmatching.tsv"), sep="\t")
-    table = table[table["matched as"] == "1-to-1"].dropna(subset="Matsliah_type")
-    renamed = dict(zip(table["Matsliah_type"], table["OL_type"], strict=True))
-    cells = flywire.find()[["id", "type", "class", "superclass", "subclass", "side", "transmitter"]]
-    cells = cells.astype(object).where(cells.notna(), None)
-    return cells.assign(own=[renamed.get(name, name) for name in cells["type"]])
+@pytest.fixture(params=["malecns", "banc"])
+def other(request):
+    return request.getfixturevalue(request.param)
 
 
-def edges_of(fly):
-    graph = fly.graph
-    return np.repeat(graph.ids, np.diff(graph.row_start)), graph.ids[graph.targets], graph.synapses
-
-
-@pytest.fixture(scope="module")
-def malecns(flywire, labels, tmp_path_factory):
-    folder, is_vs = (
-        tmp_path_factory.mktemp("malecns"),
-        labels["type"].str.fullmatch(r"VS\d", na=False),
-    )
-    annotations = {
-        "bodyId": labels["id"].astype("int64"),
-        "superclass": labels["superclass"].replace(
-            {"optic": "ol_intrinsic", "central": "cb_intrinsic"}
-        ),
-        "class": labels["class"],
-        "subclass": labels["subclass"],
-        "type": labels["own"].mask(is_vs, "VS"),
-        "flywireType": labels["type"].mask(is_vs, ",".join(f"VS{n}" for n in range(1, 9))),
-        "somaSide": labels["side"],
-    }
-    transmitters = dict(zip(annotations["bodyId"], labels["transmitter"], strict=True))
-    write_malecns(folder, annotations, transmitters, edges_of(flywire), by_column=True)
-    return catalogue.import_release("as-malecns", folder)
-
-
-@pytest.fixture(scope="module")
-def banc(flywire, labels, tmp_path_factory):
-    folder, files = tmp_path_factory.mktemp("banc"), catalogue.RELEASES["banc"].files
-    neurons = {
-        files[0].name.replace("meta.feather", "id"): labels["id"].astype(str),
-        "super_class": labels["superclass"].replace({"optic": "optic_lobe_intrinsic"}),
-        "cell_class": labels["class"].replace(BANC_CLASSES),
-        "cell_sub_class": labels["subclass"],
-        "cell_type": labels["own"],
-        "fafb_cell_type": labels["type"],
-        "side": labels["side"].replace({"L": "left", "R": "right", "M": "center"}),
-        "neurotransmitter_predicted": labels["transmitter"],
-        "proofread": "TRUE",
-        "roughly_proofread": "TRUE",
-    }
-    pre, post, count = edges_of(flywire)
-    for file, table in zip(
-        files, (neurons, {"pre": pre, "post": post, "count": count}), strict=True
-    ):
-        pd.DataFrame(table).to_feather(folder / file.name)
-    return catalogue.import_release("as-banc", folder)
-
-
-@pytest.mark.parametrize("release", ["malecns", "banc"])
 @pytest.mark.parametrize("profile", PROFILES)
-def test_one_file_gives_the_same_spikes_under_any_releases_labels(
-    flywire, release, profile, request
-):
-    other = request.getfixturevalue(release)
+def test_one_file_gives_the_same_spikes_under_any_releases_labels(flywire, other, profile):
     assert not set(other.select("LPi14")) & set(flywire.select("LPi14"))
-    ours, theirs = (drosim.run(fly, EXPERIMENT, profile=profile) for fly in (flywire, other))
-    assert ours.trials[0].spikes_sha256 == theirs.trials[0].spikes_sha256
+    keys = dict(EXPERIMENT, profile=profile)
+    if other.origin.dataset == "malecns":
+        # FlyWire calls one cell of a multiglomerular type uniglomerular, which no type can tell.
+        keys["silence"] = "type:M_lvPNm35"
+    ours, theirs = (drosim.run(fly, keys) for fly in (flywire, other))
+    same = ours.spikes["id"].isin(flywire.select("not type:M_lvPNm35"))
+    assert (
+        ours.spikes[same].to_numpy().tolist()
+        == theirs.spikes[theirs.spikes["id"].isin(ours.spikes["id"][same])].to_numpy().tolist()
+    )
     assert ours.rates("class:MBON")["rate"].equals(theirs.rates("class:MBON")["rate"])
     assert "whose own LPi14 are other cells" in " ".join(theirs.record["notes"])
     assert theirs.record["warnings"] == ours.record["warnings"]
+
+
+@pytest.mark.parametrize("subclass", ["uniglomerular", "multiglomerular"])
+def test_a_subclass_that_a_release_lacks_follows_from_its_types(flywire, other, subclass):
+    ours, theirs = (set(fly.select(f"subclass:{subclass}")) for fly in (flywire, other))
+    assert len(ours) > 250
+    # Types cannot tell a cell that FlyWire leaves without a subclass, or sets apart from its type.
+    untold = {"uniglomerular": 1, "multiglomerular": 10}[subclass]
+    assert len(ours ^ theirs) <= (untold if other.origin.dataset == "malecns" else 0)
+
+
+def test_every_group_is_there_and_has_flywires_cells(flywire, other):
+    assert set(flywire.groups) | {"tactile", "proprioceptive"} <= set(other.groups)
+    for group in ("olfactory", "gustatory", "sugar", "bitter", "looming", "descending", "motor"):
+        ours, theirs = (set(fly.select(group)) for fly in (flywire, other))
+        assert len(ours & theirs) > 0.9 * len(ours), group
+
+
+def test_data_info_says_what_mechanosensory_leaves_out(malecns, cli):
+    left_out = len(malecns.select("tactile"))
+    assert f"leaves out {left_out:,} tactile and" in cli("data", "info", "as-malecns").out
+    assert not set(malecns.select("mechanosensory")) & set(
+        malecns.select("tactile or proprioceptive")
+    )
+
+
+@pytest.mark.parametrize("command", ["MDN", "DNg60", "DNa02 and side:R", "DNp09"])
+def test_each_command_moves_a_body_as_on_flywire(flywire, other, command):
+    keys = {"body": {}, "drive": {command: 100}, "duration": "300ms", "names": "flywire"}
+    ours, theirs = (drosim.run(fly, keys) for fly in (flywire, other))
+    assert theirs.trajectory.equals(ours.trajectory)
+    assert theirs.record["warnings"] == ours.record["warnings"]
+    assert command != "MDN" or theirs.trajectory["y"].iloc[-1] < 0
+
+
+def test_synonyms_and_automatic_matches_are_names(flywire, malecns, banc):
+    assert malecns.select("walker").tolist() == flywire.select("DNp09").tolist()
+    for fly in (malecns, banc):
+        for names in (None, "flywire"):
+            for name in ("DNp50", "MDN", "DNg60"):
+                assert fly.select(name, names=names).tolist() == flywire.select(name).tolist()
+
+
+def test_a_programs_guess_yields_to_the_match_of_a_cells_type():
+    matches = ["DNg60", "auto:DNg87", "auto:DNg87"]
+    fly = connectome([1, 2, 3], type=["AN1", "AN1", "AN2"], fafb_cell_type=matches)
+    assert [fly.select(name, names="flywire").tolist() for name in ("DNg60", "DNg87")] == [
+        [1, 2],
+        [3],
+    ]
+
+
+STIMULI = {
+    "looming": '[[light]]\nsource = "looming"\nazimuth = 60\n',
+    "odour": '[[odour]]\nname = "ethyl acetate"\n',
+    "drum": "[body]\n[arena]\ndrum = 60\n",
+    "song": '[[sound]]\nsource = "pulse"\n',
+}
+
+
+@pytest.mark.parametrize("stimulus", STIMULI)
+def test_each_sense_runs_from_the_shell_without_a_warning(other, flyvis, door, cli, stimulus):
+    Path("e.toml").write_text(f'profile = "adult-2"\nduration = "500ms"\n{STIMULI[stimulus]}')
+    outcome = cli("run", "e.toml", "-c", other.name, "-o", "run")
+    if other.origin.dataset == "banc" and stimulus in ("looming", "drum"):
+        assert (outcome.status, "has no eye columns" in outcome.err) == (2, True)
+        return
+    # The ears of this wiring are uneven, under any labels.
+    said = [line for line in outcome.err.splitlines() if "auditory cells have" not in line]
+    assert (outcome.status, said) == (0, [])
+    assert "hardly connected" not in outcome.out
+    result = drosim.read_result("run")
+    if stimulus == "drum":
+        assert result.trajectory["heading"].iloc[-1] > 3
+    else:
+        answering = {"looming": "DNp01", "odour": "class:Kenyon_Cell", "song": "not auditory"}
+        assert result.rates(answering[stimulus])["rate"].max() > 0
+
+
+@pytest.mark.slow
+def test_the_known_circuits_pass_or_are_skipped_for_a_reason(other, flyvis, door):
+    known = [read_circuit(path, is_built_in=True) for path in checks.CIRCUITS]
+    lacking = {
+        c: checks._lacking_cells(other, c) or checks._lacking(other, [c.download]) for c in known
+    }
+    assert set(lacking.values()) <= {None, "as-banc has no eye columns"}
+    own = [(circuit, "own") for circuit, why in lacking.items() if not why]
+    found = check_circuits(
+        other, own, {"own": {"profile": "adult-2"}}, Options("auto", None, None, None, False)
+    )
+    assert found.table["passed"].all()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", DATA_SETS)
+def test_each_public_data_set_has_its_cells(flywire, other, flyvis, door, public_recordings, name):
+    ours, theirs = (drosim.recordings(name, fly) for fly in (flywire, other))
+    assert theirs.equals(ours)
 
 
 def test_a_clash_and_a_match_that_is_not_one_to_one_are_reported(malecns):

@@ -9,8 +9,10 @@ from drosim.analysis.kinds.circuits.checking import check_circuits
 from drosim.analysis.kinds.circuits.known import read_circuit
 from drosim.analysis.running import Options
 from drosim.analysis.worker import Worker
+from drosim.connectome import store
 from drosim.validation import checks, data_sets
 from support.data import ROOT
+from support.networks import igniting
 from support.processes import succeed
 
 OWN = """
@@ -37,6 +39,21 @@ def test_a_failure_is_shown_as_one_and_silence_as_silence(flywire, cli, few):
     assert not shown["passed"]
     assert 'class="fail"' in Path("validation.html").read_text("utf-8")
     assert sorted(path.name for path in Path().iterdir()) == ["deaf.toml", "validation.html"]
+
+
+def test_a_storm_stands_beside_its_verdict_and_adult_2_is_the_default(cli):
+    store.save(igniting(), force=True)
+    own = (
+        OWN.replace("sugar = 300", '"in" = 300')
+        .replace('"MN9" }', '"loop" }')
+        .replace("gain.relay", "gain.loop")
+    )
+    Path("own.toml").write_text(own)
+    said = cli("validate", "-c", "igniting", "--circuit", "own.toml", "--no-scoreboard").out
+    assert "pass (STORM)" in said
+    assert "pass (STORM)" in Path("validation.html").read_text("utf-8")
+    assert "the profile adult-2" in said
+    assert cli("profile").out == cli("profile", "adult-2").out
 
 
 def test_a_lab_adds_its_own_circuit_and_a_stopped_validation_goes_on(toy, cli, monkeypatch):
@@ -69,6 +86,12 @@ def test_a_lab_adds_its_own_circuit_and_a_stopped_validation_goes_on(toy, cli, m
         ('"MN9" }', '"MN99" }', "MN99"),
         ("gain.relay", "gaim.relay", "names no value"),
         ("known =", "knwon =", "Did you mean known"),
+        ("{{ intact.mn9[0]", "{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}{{ 1", "calls itself"),
+        (
+            "cases =",
+            f"cross = {{ seed = {list(range(400))}, rate = {list(range(400))} }}\ncases =",
+            "limit",
+        ),
     ],
 )
 def test_a_wrong_circuit_is_refused(toy, tmp_path, old, new, message):

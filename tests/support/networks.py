@@ -118,3 +118,9 @@ def small_eye(names=("assignedOlHex1", "assignedOlHex2"), centre=(18, 19)):
     }
     types = [*np.repeat(kinds, size), "wide"]
     return connectome(range(count + 1), edges, type=types, side=["R"] * (count + 1), **places)
+
+
+def pair_among_idle():
+    """A excites B, and I inhibits it, among 1,000 idle cells."""
+    types, sign = ["A", "B", "I", *[None] * 1000], [1, 1, -1, *[1] * 1000]
+    return connectome(range(1003), [(0, 1, 200), (2, 1, 300)], sign, name="net", type=types)

@@ -22,6 +22,11 @@ _TRIPOD = np.array([0, 0.5, 0, 0.5, 0, 0.5])  # of a stride: the left legs, then
 # What a drive of 1 in both sides gives, and a difference of 1 between them.
 _MM_A_SECOND, _DEGREES_A_SECOND, _MOST_DRIVE = 14.5, 240, 1.3
 _SETTLING_S = 0.1
+# Steps too short lift no foot, so on the spot each side's drive starts from here. Walking faster
+# than `_SPOT_DRIVE` makes them long enough.
+_LEAST_STEP, _SPOT_DRIVE = 0.35, 0.35
+# The turn that is still owed adds to the command, at this many °/s a degree, up to so many degrees.
+_CATCHING_UP, _MOST_OWED = 6.0, 40.0
 _building = threading.Lock()
 
 
@@ -42,6 +47,7 @@ class NeuroMechFly(Body):
     def __init__(self) -> None:
         self._rig, self._data = _rig_and_data()
         self._drives, self._phase = np.zeros(2), 0.0
+        self._owed = 0.0  # degrees
         self._origin = self._raw_pose(0)
         self._recent = np.tile(self._origin, (round(1 / _STRIDE_HZ / _CONTROL_S), 1))
 
@@ -49,7 +55,12 @@ class NeuroMechFly(Body):
         import mujoco
 
         rig, data, legs = self._rig, self._data, np.arange(6)
-        difference = np.clip(turning / _DEGREES_A_SECOND / 2, -_MOST_DRIVE, _MOST_DRIVE)
+        on_the_spot = max(0.0, 1 - abs(speed) / _MM_A_SECOND / _SPOT_DRIVE)
+        catching_up = 1.0 if speed < 0 else on_the_spot  # backwards, the steps hardly steer either
+        difference = (turning + catching_up * _CATCHING_UP * self._owed) / _DEGREES_A_SECOND / 2
+        difference += on_the_spot * np.clip(10 * difference, -_LEAST_STEP, _LEAST_STEP)
+        difference = np.clip(difference, -_MOST_DRIVE, _MOST_DRIVE)
+        heading = self._recent[:, 2].mean()
         room = _MOST_DRIVE - abs(difference)  # a turn comes before speed
         wanted = np.clip(speed / _MM_A_SECOND, -room, room) + np.array([difference, -difference])
         poses = [self._recent[-1]]
@@ -70,6 +81,8 @@ class NeuroMechFly(Body):
         ].any():
             return Pose(math.nan, math.nan, math.nan)
         self._recent = np.vstack([self._recent, *poses[1:]])[-len(self._recent) :]
+        owed = self._owed + turning * seconds - (self._recent[:, 2].mean() - heading)
+        self._owed = float(np.clip(owed, -_MOST_OWED, _MOST_OWED)) if catching_up else 0.0
         return Pose(*(self._recent.mean(axis=0) - self._origin).tolist())
 
     def state(self) -> Mapping[str, Any]:
@@ -78,16 +91,16 @@ class NeuroMechFly(Body):
             "physics": physics,
             "drives": self._drives.copy(),
             "phase": self._phase,
+            "owed": self._owed,
             "recent": self._recent,
         }
 
     def restore(self, state: Mapping[str, Any]) -> None:
         _set_state(self._rig.model, self._data, state["physics"])
-        self._drives, self._phase, self._recent = (
-            state["drives"].copy(),
-            float(state["phase"]),
-            state["recent"],
-        )
+        self._drives = state["drives"].copy()
+        self._phase = float(state["phase"])
+        self._recent = state["recent"]
+        self._owed = float(state.get("owed", 0))
 
     def posture(self) -> Any:
         return self._data.qpos

@@ -47,7 +47,7 @@ def _with_new_groups(fly: Connectome) -> Connectome:
     """Returns a MaleCNS with the groups that did not exist when it was stored."""
     from drosim.connectome.datasets.malecns import OWN_GROUPS
 
-    new = [(name, selector) for name, selector in OWN_GROUPS.items() if name not in fly.groups]
+    new = [(name, selector) for name, selector in OWN_GROUPS if name not in fly.groups]
     groups = fly.groups | fitting_groups(fly.graph.ids, fly.annotations, new)
     origin = replace(fly.origin, groups=groups)
     return Connectome(fly.name, fly.graph, fly.annotations, origin, fly.facts)

@@ -67,7 +67,7 @@ def _from_table(table: Table, every_ms: float | None) -> Series:
     labels = [0] if 0 not in used else []  # where a program names its rows of statistics
     for columns in table.batches([*used, *labels]):
         if labels:
-            columns = without_rows(columns[:-1], summary_rows(columns[-1:]))
+            columns = without_rows(columns[:-1], summary_rows(columns[-1:], warn))
             is_filled = np.any([np.asarray(c.values.is_valid()) for c in columns], axis=0)
             if not is_filled.any():
                 continue

@@ -1,12 +1,11 @@
 """Finds the rows of statistics that a program has put among a table's measurements."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from drosim.base.arrays import Mask
-from drosim.base.errors import warn
 from drosim.base.words import counted
 from drosim.tables.table import Column, is_text, listed, plain_name
 
@@ -18,8 +17,11 @@ _STATISTICS = {
 _BESIDE_THEM = {"min", "max", "minimum", "maximum", "sum", "count", "n", "range", "variance"}
 
 
-def summary_rows(columns: Sequence[Column]) -> Mask:
-    """Returns the rows that one of these columns labels as a mean, an SD or the like, and warns."""
+def summary_rows(columns: Sequence[Column], tell: Callable[[str], None]) -> Mask:
+    """Returns the rows that one of these columns labels as a mean, an SD or the like.
+
+    `tell` hears a warning that they are left out.
+    """
     found = np.zeros(len(columns[0].rows) if columns else 0, bool)
     for column in columns:
         if not is_text(column.values):
@@ -35,7 +37,7 @@ def summary_rows(columns: Sequence[Column]) -> Mask:
             rows = is_like & np.isin(run, run[is_statistic])
             found |= rows
             named = listed(list(dict.fromkeys(column.values.filter(rows).to_pylist())))
-            warn(
+            tell(
                 f"{column.source}: {counted(int(rows.sum()), 'row')}, from row "
                 f"{column.rows[rows][0]}, that say {named} are left out, as summaries of the "
                 "others. If they are measurements, label them otherwise."

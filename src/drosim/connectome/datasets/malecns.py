@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from drosim.base.arrays import Longs
 from drosim.base.errors import InputError
 from drosim.connectome.annotations import annotate, standard_sides
-from drosim.connectome.connectome import Origin
+from drosim.connectome.connectome import Origin, fitting_groups
 from drosim.connectome.datasets.release import Parts, Release, ReleaseFile, Traits
 from drosim.connectome.edge_lists import aligned, collect, edge_batches, open_columns, read_by_id
 from drosim.connectome.signs import signs_of
@@ -26,12 +26,17 @@ GROUPS = {
     "descending": "superclass:descending_neuron",
     "motor": "superclass:*_motor",
 }
-# The stand-in and FlyWire share those above, and have no such classes.
-OWN_GROUPS = {
-    **GROUPS,
-    "tactile": "class:mechanosensory_tactile",
-    "proprioceptive": "class:mechanosensory_proprioceptive",
-}
+# For each group, the first selector that names a neuron counts. Other releases of this layout may
+# divide the taste cells otherwise.
+OWN_GROUPS = (
+    *GROUPS.items(),
+    ("sugar", "type:LB3b | type:LB3c"),
+    ("sugar", "type:LB3*"),
+    ("bitter", "type:LB1a | type:LB1b | type:LB1c | type:LB1d"),
+    ("bitter", "type:LB1*"),
+    ("tactile", "class:mechanosensory_tactile"),
+    ("proprioceptive", "class:mechanosensory_proprioceptive"),
+)
 _URL = "https://storage.googleapis.com/flyem-male-cns/v1.0/connectome-data/flat-connectome/"
 
 
@@ -47,11 +52,9 @@ def read(annotation_file: Path, transmitter_file: Path, weight_file: Path) -> Pa
         edges, dropped = collect(edge_batches(table, edge_columns), ids, table.source)
     graph = edges.build(sign)
     notes = edges.notes(dropped, "touch a fragment, which is a body without a superclass")
-    return (
-        graph,
-        annotate(ids, sign, columns),
-        Origin("malecns", CITATION, groups=OWN_GROUPS, import_notes=notes),
-    )
+    annotations = annotate(ids, sign, columns)
+    groups = fitting_groups(ids, annotations, OWN_GROUPS)
+    return graph, annotations, Origin("malecns", CITATION, groups=groups, import_notes=notes)
 
 
 def _read_neurons(path: Path) -> tuple[Longs, dict[str, pa.Array]]:
@@ -94,7 +97,7 @@ RELEASE = Release(
     totals={"neurons": 166_700, "edges": 25_582_938, "synapses": 124_177_617},
     disk_bytes=1_450_000_000,
     read=read,
-    groups=tuple(OWN_GROUPS.items()),
+    groups=OWN_GROUPS,
     traits=Traits(
         "M",
         "MaleCNS has about 1.8 times the synapses per neuron, so most stimuli set off a storm; "

@@ -103,6 +103,10 @@ class Distance(Behaviour):
     def of_one_spike(self, body: BodySetting, seconds: float) -> float:
         return max(body.mm_a_spike, math.radians(body.degrees_a_spike) * body.walk * seconds / 2)
 
+    def strength(self, values: Doubles, setting: Setting) -> Doubles:
+        """Returns the nearness, so that a calibration takes an approach for the response."""
+        return 1 / np.maximum(values, 1e-9)
+
     def holds(self, original: Doubles, redrawn: Doubles, setting: Setting) -> Mask:
         return np.abs(redrawn - original) <= original / 4
 

@@ -2,7 +2,7 @@
 
 import importlib
 import pkgutil
-from pathlib import Path
+import sys
 
 from drosim.base.errors import InputError, shown, suggest
 from drosim.inputs.fields import Keys
@@ -12,9 +12,9 @@ from drosim.results.measures.measure import Measure
 from drosim.tables.table import plain_name
 
 
-def _found() -> dict[str, type[Measure]]:
+def find_measures() -> dict[str, type[Measure]]:
     measures = {}
-    for file in pkgutil.iter_modules([str(Path(__file__).parent)]):
+    for file in pkgutil.iter_modules(sys.modules[str(__package__)].__path__):
         if file.name != "registry":
             for kind in vars(importlib.import_module(f"{__package__}.{file.name}")).values():
                 if isinstance(kind, type) and issubclass(kind, Measure) and "name" in vars(kind):
@@ -22,7 +22,7 @@ def _found() -> dict[str, type[Measure]]:
     return measures
 
 
-MEASURES = _found()
+MEASURES = find_measures()
 
 
 def measure_named(name: object, place: str, indicator: str | Keys | None = None) -> Measure:

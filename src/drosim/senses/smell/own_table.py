@@ -39,7 +39,7 @@ def own_responses(
             table.find([table.names[i]])  # it refuses a name that two columns have
         seen: set[str] = set()
         for batch in table.batches([key, *others]):
-            names, *columns = without_rows(batch, summary_rows(batch[:1]))
+            names, *columns = without_rows(batch, summary_rows(batch[:1], remarks.append))
             labels = [str(label).removeprefix("ORN_") for label in names.values.to_pylist()]
             for row, label in enumerate(labels):
                 if label.casefold() in seen or label == "None":

@@ -44,7 +44,7 @@ def error(measured: Doubles, predicted: Doubles) -> float:
 
 
 def error_interval(measured: Doubles, predicted: Doubles, condition: Longs) -> Interval:
-    """Returns a 95% interval that holds both the chi-squared one and the jackknife's."""
+    """Returns a 95% interval that holds the jackknife's, and chi-squared's over conditions."""
     from scipy.special import chdtri
 
     squares, count = np.bincount(condition, (measured - predicted) ** 2), len(measured)
@@ -53,7 +53,7 @@ def error_interval(measured: Doubles, predicted: Doubles, condition: Longs) -> I
     without_each = (squares.sum() - squares) / (count - np.bincount(condition))
     mean = squares.sum() / count
     factor = np.exp(_jackknife_margin(np.log(np.maximum(without_each, 1e-12 * mean))))
-    low, high = mean * count / chdtri(count, [0.025, 0.975])
+    low, high = mean * len(squares) / chdtri(len(squares), [0.025, 0.975])
     return float(np.sqrt(min(low, mean / factor))), float(np.sqrt(max(high, mean * factor)))
 
 

@@ -160,7 +160,7 @@ class _Sheet:
             for n, c in enumerate(columns)
             if n not in map(self._kinds.own.get, ("measure", "set"))
         ]
-        self._columns = without_rows(columns, summary_rows(labels))
+        self._columns = without_rows(columns, summary_rows(labels, into.remarks.append))
         self._rows = self._columns[0].rows
 
     def add(self, name: str) -> None:

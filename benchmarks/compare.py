@@ -146,7 +146,7 @@ def main() -> None:
     parser.add_argument("-c", "--connectome", help="a stored one, for Taste, Touch and Smell")
     parser.add_argument("--seed", type=int, default=0, help="of the stand-in's wiring")
     parser.add_argument("--no-standin", action="store_true", help="leave out Quiet and Storm")
-    parser.add_argument("--baseline", default="0d81af8", metavar="COMMIT")
+    parser.add_argument("--baseline", default="8e25d1a", metavar="COMMIT")
     parser.add_argument("--brian2", nargs="+", default=BRIAN2_SETTINGS, metavar="THREADS:DTYPE")
     parser.add_argument("--samples", type=int, default=2, help="after each run of Brian2")
     parser.add_argument("--chart", type=Path, help="also draw the main rows to this SVG file")

@@ -8,7 +8,7 @@ PACKAGE = Path(drosim.__file__).parent
 LAYERS = [
     "base", "tables", "_core", "kernels", "connectome", "models", "inputs", "senses", "bodies",
     "experiment",
-    "plan", "backends", "results", "plots", "engine", "analysis", "circuits", "validation",
+    "plan", "backends", "results", "plots", "engine", "analysis", "queries", "validation",
     "tuning", "reporting", "shiu", "cli",
 ]  # fmt: skip
 TREES = {

@@ -14,12 +14,6 @@ from .base.errors import InputError as InputError
 from .bodies.protocols import Arena as Arena
 from .bodies.protocols import Body as Body
 from .bodies.protocols import Pose as Pose
-from .circuits.explaining import Explanation as Explanation
-from .circuits.explaining import explain as explain
-from .circuits.graphs import to_networkx as to_networkx
-from .circuits.partners import edges as edges
-from .circuits.partners import partners as partners
-from .circuits.routes import paths as paths
 from .connectome.connectome import Connectome as Connectome
 from .connectome.loading import load as load
 from .connectome.own.importing import import_connectome as import_connectome
@@ -31,6 +25,12 @@ from .engine.simulation import Simulation as Simulation
 from .engine.stretch import Stretch as Stretch
 from .engine.verification import Verification as Verification
 from .engine.verification import verify as verify
+from .queries.explaining import Explanation as Explanation
+from .queries.explaining import explain as explain
+from .queries.graphs import to_networkx as to_networkx
+from .queries.partners import edges as edges
+from .queries.partners import partners as partners
+from .queries.routes import paths as paths
 from .reporting.conditions import heatmap as heatmap
 from .reporting.exporting import export as export
 from .reporting.filming import film as film

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 import drosim
+from drosim.engine.result import run_data
+from drosim.experiment.upgrading import with_sense_fields
 from support.processes import succeed
 
 
@@ -121,3 +123,62 @@ def test_a_result_and_a_checkpoint_of_model_2_go_on_as_their_experiment_does(fol
     )
     whole.advance(f"{sim.time}s")
     assert sim.advance("50ms").spikes.equals(whole.advance("50ms").spikes)
+
+
+ODOUR = {
+    "duration": "100ms",
+    "storm_threshold": 1e4,
+    "odour": {"table": {"DM1": 1}},
+    "gain": {"relay": 1},
+}
+
+
+def test_a_bodys_run_repeats_with_the_totals_and_the_smoothing_that_it_had(folder, tmp_path):
+    result = drosim.read_result(folder / "result-body")
+    assert drosim.verify(result).passed
+    again = drosim.run(experiment=run_data(result).request)
+    assert again.trajectory.equals(result.trajectory)
+    assert result.trajectory["heading"].iloc[-1] != 0
+    with drosim.Simulation.resume(folder / "checkpoint-body") as sim:
+        sim.advance("60ms")
+        assert list(sim.pose) == result.trajectory.iloc[-1][["x", "y", "heading"]].tolist()
+    assert "odour: the arena" in drosim.report(result, tmp_path / "r.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("name", "flaw"),
+    [("score", "too narrow"), ("fit", "too narrow"), ("sweep-of-latency", "Its latency counts")],
+)
+def test_an_answer_whose_meaning_has_changed_opens_and_says_so(folder, tmp_path, name, flaw):
+    stored = drosim.read_analysis(folder / name)
+    assert len(stored.table)
+    assert flaw in drosim.report(stored, tmp_path / "r.html").read_text("utf-8")
+
+
+def test_only_a_folder_whose_meaning_is_the_same_is_gone_on_with(folder, tmp_path):
+    copy = shutil.copytree(folder / "unfinished-odour-sweep", tmp_path / "a")
+    asked = {"vary": {"odour.strength": [0.5, 1]}, "trials": 4, "readout": "relay"}
+    resumed = drosim.sweep("smeller", ODOUR, **asked, out=copy)
+    assert resumed.record["resumed_trials"] > 0
+    assert resumed.table.equals(drosim.sweep("smeller", ODOUR, **asked).table)
+    copy = shutil.copytree(folder / "sweep-of-latency", tmp_path / "b")
+    with pytest.raises(drosim.InputError, match="--force"):
+        drosim.sweep(
+            "smeller", ODOUR, vary={"seed": [1, 2]}, readout="relay", measure="latency", out=copy
+        )
+
+
+@pytest.mark.parametrize(
+    ("origin", "fields"),
+    [
+        (
+            "light: source = a, b.png, through = medulla",
+            {"sense": "light", "credit": "filters of the light"},
+        ),
+        ("light: the arena, through = optic-lobe", {"of_body": "True", "credit": "graded network"}),
+        ("odour: name = 1-hexanol", {"sense": "odour", "credit": "DoOR"}),
+    ],
+)
+def test_an_old_drive_gets_the_fields_that_only_its_words_told(origin, fields):
+    (drive,) = with_sense_fields({"drive": [{"origin": origin}]})["drive"]
+    assert all(text in str(drive[key]) for key, text in fields.items())

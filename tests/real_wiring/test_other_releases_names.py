@@ -16,6 +16,7 @@ from drosim.validation.data_sets import DATA_SETS
 from support.networks import connectome
 from support.other_releases import edges_of
 
+pytestmark = pytest.mark.slow
 EXPERIMENT = {
     "names": "flywire",
     "profile": "adult-1",
@@ -124,7 +125,6 @@ def test_each_sense_runs_from_the_shell_without_a_warning(other, flyvis, door, c
         assert result.rates(answering[stimulus])["rate"].max() > 0
 
 
-@pytest.mark.slow
 def test_the_known_circuits_pass_or_are_skipped_for_a_reason(other, flyvis, door):
     known = [read_circuit(path, is_built_in=True) for path in checks.CIRCUITS]
     lacking = {
@@ -138,7 +138,6 @@ def test_the_known_circuits_pass_or_are_skipped_for_a_reason(other, flyvis, door
     assert found.table["passed"].all()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", DATA_SETS)
 def test_each_public_data_set_has_its_cells(flywire, other, flyvis, door, public_recordings, name):
     ours, theirs = (drosim.recordings(name, fly) for fly in (flywire, other))

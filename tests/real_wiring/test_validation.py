@@ -122,6 +122,7 @@ def test_every_third_condition_of_a_public_data_set_is_held_out(
     ]
 
 
+@pytest.mark.slow
 def test_a_data_set_has_the_same_bits_in_every_process(flywire, door, public_recordings):
     """Or a validation that was stopped would not know its own folder."""
     code = "import drosim; print(drosim.recordings('kenyon-correlations', 'fw').to_csv())"
@@ -132,6 +133,7 @@ def test_a_data_set_has_the_same_bits_in_every_process(flywire, door, public_rec
     assert first.splitlines() == second.splitlines()
 
 
+@pytest.mark.slow
 def test_a_copied_data_set_is_scored_as_the_scoreboard_does(flywire, public_recordings, cli, few):
     assert "drosim score" in cli("recordings", "shiu", "-c", "fw", "-o", "mine").out
     scores = cli(

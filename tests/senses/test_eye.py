@@ -153,7 +153,7 @@ def test_photoreceptors_find_their_columns_in_the_real_lattice(tmp_path):
     expected = np.column_stack([np.where(side == "R", 1, -1), hex1.astype(int), hex2.astype(int)])
     assert retina.ids.tolist() == eyes[:-1].tolist()
     assert (retina.columns[retina.column] == expected).all()
-    assert f"1 of the {count + 1:,} photoreceptors have no target" in retina.remarks[1]
+    assert f"1 of the {count + 1:,} photoreceptors have no target" in retina.remarks[1].text
     azimuth, elevation = (angles[retina.column] for angles in retina.directions())
     assert np.median(elevation[columns["column_type"] == "DRA"]) > 50  # the dorsal rim looks up
     lattice = Retina.of(np.arange(4), np.array(MAPPED), retina.lattice)

@@ -48,7 +48,7 @@ def write_video(path, lengths, prepare=lambda stream: None):
 @pytest.mark.parametrize("turns", range(4))
 def test_a_video_is_turned_and_mirrored_by_its_display_matrix(tmp_path, turns, mirrored):
     def prepare(stream):
-        if not hasattr(stream.codec_context, "set_display_rotation"):
+        if not hasattr(stream, "set_display_rotation"):
             pytest.skip("this av reads such a video, but cannot write one")
         stream.set_display_rotation(90 * turns, hflip=mirrored)
 

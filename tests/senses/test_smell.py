@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import drosim
+from drosim.base.errors import text_of
 from drosim.engine.runs import prepare
 from drosim.experiment.sources import Request
 from drosim.inputs.drive import Drive
@@ -28,7 +29,7 @@ def hz(odour):
     (drive,) = plan_of(smeller(), odour=odour).experiment.each(Drive)
     rates = np.zeros(8)
     rates[drive.cells.indices] = drive.level.values[0, drive.level.column]
-    return rates, " ".join(drive.remarks)
+    return rates, " ".join(map(text_of, drive.remarks))
 
 
 def above_rest(key, receptor):

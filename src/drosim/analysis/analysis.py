@@ -38,16 +38,19 @@ class Analysis:
     """
 
     def __init__(self, data: AnalysisData) -> None:
-        self.kind, self.synthetic, self.stormed = data.kind, data.synthetic, data.stormed
+        self.kind = data.kind
+        self.synthetic = data.synthetic
+        self.stormed = data.stormed
         self._data = data
 
     def __repr__(self) -> str:
-        remarks = ", synthetic" * self.synthetic + ", stormed" * self.stormed
+        remarks = (", synthetic" if self.synthetic else "") + (", stormed" if self.stormed else "")
         fly = self._data.record["connectome"]["name"]
         return f"<Analysis: {self.kind} on {fly}{remarks}, {len(self._data.table):,} rows>"
 
     def _repr_html_(self) -> str:
-        data, view = self._data, view_of(self._data)
+        data = self._data
+        view = view_of(self._data)
         sentences = [view.question(), view.answer(), *data.record["warnings"]]
         return notebook_html(self, sentences, data.table.slice(0, SHOWN_ROWS).to_pylist())
 

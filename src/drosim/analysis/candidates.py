@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from drosim.base.arrays import Ints, Longs, marking, to_numpy
-from drosim.base.errors import InputError, Note, shown, warn
+from drosim.base.errors import InputError, Note, Remark, shown, warn
 from drosim.base.ids import ID_COLUMNS, is_list
 from drosim.connectome.annotations import coded
-from drosim.connectome.connectome import Connectome, select_indices
+from drosim.connectome.connectome import Connectome, Selection, select_indices
 from drosim.connectome.groups import Groups, by_columns, named_sets
 from drosim.connectome.selector_syntax import Comparison, Node, Partners, Term, parse_selector
 
@@ -30,13 +30,15 @@ def names_columns(annotations: pa.Table, each: Any) -> bool:
     return is_several and all(str(name).strip().casefold() in known for name in each)
 
 
-def find_candidates(fly: Connectome, each: Any, among: Any) -> tuple[Groups, list[str]]:
+def find_candidates(
+    fly: Connectome, each: Any, among: Selection | None
+) -> tuple[Groups, list[Remark]]:
     """Returns the candidates, and remarks on them.
 
     `each` is columns, "neuron", a table or dict of sets, or a selector.
     """
     allowed = select_indices(fly.selecting, "all" if among is None else among)
-    remarks: list[str] = []
+    remarks: list[Remark] = []
     is_file = (
         isinstance(each, str) and not names_columns(fly.annotations, each) and _names_a_table(each)
     )
@@ -90,7 +92,7 @@ def _names_a_table(text: str) -> bool:
     return "file:" not in text and (text.lower().endswith(endings) or os.path.isfile(text))  # noqa: PTH113
 
 
-def _read_sets(fly: Connectome, path: Path, remarks: list[str]) -> dict[str, Longs]:
+def _read_sets(fly: Connectome, path: Path, remarks: list[Remark]) -> dict[str, Longs]:
     """A row has a name, and an ID or a selector. Rows with one name are one set."""
     from drosim.tables.id_columns import id_column
     from drosim.tables.reader import open_table

@@ -13,7 +13,8 @@ from drosim.results.readouts import Readouts
 
 def labelled(parts: Sequence[pa.Table], labels: Sequence[Row], at: int) -> pa.Table:
     """The parts as one table, with each part's labels as further columns from position `at`."""
-    table, values = pa.concat_tables(parts), table_of(list(labels))
+    table = pa.concat_tables(parts)
+    values = table_of(list(labels))
     part_of_row = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
     for position, name in enumerate(values.column_names, at):
         table = table.add_column(position, name, values[name].take(part_of_row))

@@ -10,6 +10,7 @@ from drosim.analysis.remarks import Remarks
 from drosim.analysis.tasks import Setup
 from drosim.base import limits
 from drosim.base.arrays import NOBODY, Row
+from drosim.base.errors import Remark
 from drosim.base.units import stretch_of_run
 from drosim.connectome.connectome import Connectome
 from drosim.connectome.provenance import ConnectomeIdentity
@@ -66,13 +67,15 @@ class Design:
             self._remarks.hold([NOISE_AND_DELAY])
         return setups
 
-    def add(self, setup: Setup, values: Row, may_be_idle: bool) -> list[str]:
+    def add(self, setup: Setup, values: Row, may_be_idle: bool) -> list[Remark]:
         """Checks a setup that has read-outs of its own, and returns the remarks on it."""
         self._fingerprint.add_readouts(setup.readouts)
         return self._checked(setup, values, may_be_idle)
 
-    def _checked(self, setup: Setup, values: Row, may_be_idle: bool) -> list[str]:
-        fly, experiment, readouts = self._fly, setup.experiment, setup.readouts
+    def _checked(self, setup: Setup, values: Row, may_be_idle: bool) -> list[Remark]:
+        fly = self._fly
+        experiment = setup.experiment
+        readouts = setup.readouts
         # Drawing a wiring takes seconds, and can raise nothing of its own.
         plan = make_plan(fly, experiment.changing(Rewiring, Rewiring.without_draws))
         self.latest_plan = plan

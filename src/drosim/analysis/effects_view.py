@@ -22,11 +22,12 @@ LISTED_ROWS = 15
 
 class EffectsView(View):
     def answer(self) -> str:
-        table, column = self.table, self.data.labels[0]
+        table = self.table
+        column = self.data.labels[0]
         tested = table.filter(table["tested"])
         silent = len(table[column].unique()) - len(tested[column].unique())
         noun = "more candidate" if column == "candidate" else "more group"
-        untested = f" {counted(silent, noun)} never fired." * bool(silent)
+        untested = f" {counted(silent, noun)} never fired." if silent else ""
         rates = tested["q"].drop_null().to_numpy()
         if len(tested) and not len(with_an_effect(table)):
             return f"Nothing changed in any read-out, so there is nothing to rank.{untested}"
@@ -41,10 +42,8 @@ class EffectsView(View):
 
     def leading_rows(self, most: int) -> list[Row]:
         """Returns the largest effects. In a screen, each read-out has its share of the rows."""
-        table, names = (
-            with_an_effect(self.table),
-            [entry["name"] for entry in self.record["readouts"]],
-        )
+        table = with_an_effect(self.table)
+        names = [entry["name"] for entry in self.record["readouts"]]
         if "candidate" not in self.data.labels or len(names) < 2:
             return list(table.slice(0, most).to_pylist())
         each = max(3, most // len(names))

@@ -31,7 +31,8 @@ def grid_points(
     """Without `vary`, the one experiment. The last key changes fastest."""
     if not isinstance(vary := vary or {}, Mapping):
         raise InputError(f'vary = {shown(vary)} is not a dict, such as {{"w_syn": [0.1, 0.2]}}.')
-    locator, axes = Locator(request, "vary"), [_values(key, values) for key, values in vary.items()]
+    locator = Locator(request, "vary")
+    axes = [_values(key, values) for key, values in vary.items()]
     limits.refuse_above(limits.GRID_POINTS, math.prod(map(len, axes)), "points", "vary")
     columns = ["drive.rate" if key == "rate" else key for key in vary]  # rate is the read-out's
     points = []

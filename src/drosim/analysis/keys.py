@@ -150,7 +150,8 @@ class Locator:
             else:
                 if place.section not in changed:
                     changed[place.section] = self._numbered(place.section)
-                entries, which = changed[place.section], (place.is_in_profile, place.entry)
+                entries = changed[place.section]
+                which = (place.is_in_profile, place.entry)
                 new = {"neurons": place.entry} if place.entry != "" else {}
                 entries[which] = {**entries.get(which, new), place.key: value}
                 if not place.key:
@@ -166,7 +167,8 @@ class Locator:
         }
 
     def _entries(self, section: str, is_in_profile: bool) -> list[Keys]:
-        reader, written = readers()[section], self._request.keys.get(section)
+        reader = readers()[section]
+        written = self._request.keys.get(section)
         given = reader.entries_in(written) if reader.repeats and written is not None else ()
         entries = (entry if isinstance(entry, Mapping) else {} for entry in given)
         return [entry for entry in entries if is_of_profile(entry) == is_in_profile]
@@ -180,7 +182,8 @@ class Locator:
 
     def _entry(self, section: str, which: str, path: str, only_profile: bool) -> Place:
         """By its selector, or its number from 1; the only one needs neither."""
-        entries, reader = self._entries(section, only_profile), readers()[section]
+        entries = self._entries(section, only_profile)
+        reader = readers()[section]
         selectors = [_selector_of(entry) for entry in entries]
         if which and selectors.count(which) == 1:
             return Place(section, "", selectors.index(which), only_profile)
@@ -217,7 +220,7 @@ class Locator:
             )
 
 
-def _with_inner(table: Any, key: str, value: Any) -> Any:
+def _with_inner(table: object, key: str, value: object) -> Any:
     """In a list of tables, each gets it."""
     if isinstance(table, list):
         return [_with_inner(each, key, value) for each in table]

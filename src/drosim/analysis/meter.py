@@ -42,7 +42,9 @@ class Meter(contextlib.ExitStack):
     def _log_waiting(self) -> None:
         if not self._waiting:
             return
-        parts, self._waiting, self._waiting_spikes = self._waiting, [], 0
+        parts = self._waiting
+        self._waiting = []
+        self._waiting_spikes = 0
         activity = Activity(
             np.concatenate([part.step for part in parts]),
             np.concatenate([part.neuron for part in parts]),
@@ -59,7 +61,9 @@ class Meter(contextlib.ExitStack):
         self.log.seal()
 
     def measurement(self, backend: str, lazy: bool) -> Measurement:
-        log, measuring, readouts = self.log, self._setup.measuring, self._setup.readouts
+        log = self.log
+        measuring = self._setup.measuring
+        readouts = self._setup.readouts
         trial = LiveTrial(log)
         facts = {"counts": measuring.raw(trial).tolist(), "backend": backend, "lazy": lazy}
         measured = cast(Measurement, {**log.summary, **facts})

@@ -57,7 +57,7 @@ def run_on_cluster(client: Any, backend: str, runs: int, tasks: Iterable[Task], 
 
 
 @contextlib.contextmanager
-def connected(scheduler: Any) -> Iterator[Any]:
+def connected(scheduler: object) -> Iterator[Any]:
     """A client for an address. The caller's own `Client` is left open."""
     if hasattr(scheduler, "get_executor"):
         yield scheduler

@@ -6,7 +6,6 @@ import logging
 import os
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -35,7 +34,7 @@ class Options:
 
     backend: str
     threads: int | None
-    scheduler: Any
+    scheduler: object
     out: str | os.PathLike[str] | None
     force: bool
 

@@ -146,14 +146,14 @@ def _moments(values: Doubles) -> tuple[Doubles, Doubles, Doubles]:
 
 
 # scipy.stats has these three, but takes longer to import than a small screen takes to run.
-def t_quantile(freedom: Any) -> Any:
+def t_quantile(freedom: object) -> Any:
     """For a 95% interval."""
     from scipy.special import stdtrit
 
     return stdtrit(freedom, 0.975)
 
 
-def _two_sided_p(t: Doubles, freedom: Any) -> Any:
+def _two_sided_p(t: Doubles, freedom: object) -> Any:
     from scipy.special import stdtr
 
     return 2 * stdtr(freedom, -np.abs(t))
@@ -161,7 +161,8 @@ def _two_sided_p(t: Doubles, freedom: Any) -> Any:
 
 def _false_discovery_rates(p: Doubles) -> Doubles:
     """Benjamini and Hochberg's."""
-    order, q = np.argsort(p)[::-1], np.empty(len(p))
+    order = np.argsort(p)[::-1]
+    q = np.empty(len(p))
     q[order] = np.minimum.accumulate(p[order] * (len(p) / np.arange(len(p), 0, -1)))
     return q
 

@@ -19,7 +19,8 @@ def stored_points(fly: Connectome, base: Experiment, points: list[Point]) -> dic
     """Each point is kept as its difference from `base`, and each table once."""
     record, tables = to_record(base, fly)
     files: dict[str, Any] = dict(tables)
-    names, listed = {id(table): name for name, table in tables.items()}, []
+    names = {id(table): name for name, table in tables.items()}
+    listed = []
     for number, point in enumerate(points, 1):
         own, own_tables = to_record(point.experiment, fly)
         for name, table in own_tables.items():
@@ -31,7 +32,8 @@ def stored_points(fly: Connectome, base: Experiment, points: list[Point]) -> dic
 
 def read_points(analysis: AnalysisData) -> Iterator[tuple[Row, Request]]:
     """The plain experiment, and then each point."""
-    record, parts = analysis.record["experiment"], analysis.parts
+    record = analysis.record["experiment"]
+    parts = analysis.parts
     tables: Any = parts
     place = f"the {analysis.kind}'s experiment"
     yield {}, Request(with_tables(record, tables), place)

@@ -64,7 +64,8 @@ class Study:
         """
         # The candidates count, however they were chosen.
         self.fingerprint.add({key: value for key, value in question.items() if key != "among"})
-        design, self._readouts = self.design, readouts
+        design = self.design
+        self._readouts = readouts
         self._record: AnalysisRecord = {
             "format": FORMAT,
             "kind": self._kind,

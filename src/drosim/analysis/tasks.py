@@ -58,7 +58,8 @@ class Setup:
 
     def typical_by_cell(self, trials: Sequence[Measurement]) -> dict[int, Doubles]:
         """Returns the same for each cell, by the place of each read-out that asks for that."""
-        readouts, found = self.readouts, {}
+        readouts = self.readouts
+        found = {}
         for number, place in enumerate(np.flatnonzero(readouts.by_cell).tolist()):
             raw = np.zeros((readouts.groups.sizes[place], len(trials)))
             for trial, measured in enumerate(trials):

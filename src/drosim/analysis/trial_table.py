@@ -28,10 +28,12 @@ class TrialTable:
         return table
 
     def put(self, row: int, measured: Measurement) -> None:
-        onset, sustained = measured["storm_onset_ms"], measured["self_sustained"]
+        onset = measured["storm_onset_ms"]
+        sustained = measured["self_sustained"]
         self.counts[row] = measured["counts"]
         self.digests[row] = bytes.fromhex(measured["spikes_sha256"])
-        self._trial[row], self._spikes[row] = measured["trial"], measured["n_spikes"]
+        self._trial[row] = measured["trial"]
+        self._spikes[row] = measured["n_spikes"]
         self._onset_ms[row] = np.nan if onset is None else onset
         self._sustained[row] = _UNTESTED if sustained is None else sustained
 
@@ -46,7 +48,8 @@ class TrialTable:
     def to_arrow(self, setup: Setup, order: Longs | None = None) -> pa.Table:
         """A row for each trial and read-out."""
         order = np.arange(len(self._trial)) if order is None else order
-        readouts, rows = setup.readouts, np.repeat(order, len(setup.readouts))
+        readouts = setup.readouts
+        rows = np.repeat(order, len(setup.readouts))
         text = _HEX[self.digests[rows].view(np.uint8)].view("S64")
         sustained = self._sustained[rows]
         return pa.table(

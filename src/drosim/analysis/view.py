@@ -44,7 +44,9 @@ class View(ABC):
     json_parts: ClassVar[tuple[str, ...]] = ()  # tables that --json has beside the main one
 
     def __init__(self, data: AnalysisData) -> None:
-        self.data, self.record, self.table = data, data.record, data.table
+        self.data = data
+        self.record = data.record
+        self.table = data.table
         self.asked = data.record["question"]
         self.plots: Any = self.plots_type(data)
 
@@ -113,7 +115,7 @@ class View(ABC):
     ) -> Listing:
         """Each row's labels, `numbers` and remarks."""
         data = self.data
-        labels = [*data.labels, *["unit"] * (data.unit is None)]
+        labels = [*data.labels, *(["unit"] if data.unit is None else [])]
         lines = [
             (*(data.shown(r, n) for n in labels), *numbers(r), self.remarks_on(r)) for r in rows
         ]
@@ -129,12 +131,14 @@ class View(ABC):
 
         def named(entry: Any) -> str:
             name = self.data.shown({"readout": entry["name"]}, "readout")
-            size = f" ({counted(entry['n_neurons'], 'neuron')})" * ("label" not in entry)
+            size = f" ({counted(entry['n_neurons'], 'neuron')})" if "label" not in entry else ""
             what = f"the {entry['quantity']} of " if "quantity" in entry else ""
             return f"{what}{name}{size}" if entry["n_neurons"] else name
 
         rest = len(entries) - _NAMED_READOUTS
-        return ", ".join(map(named, entries[:_NAMED_READOUTS])) + f" and {rest:,} more" * (rest > 0)
+        return ", ".join(map(named, entries[:_NAMED_READOUTS])) + (
+            f" and {rest:,} more" if rest > 0 else ""
+        )
 
     @property
     def stretch(self) -> str:

@@ -39,7 +39,8 @@ class Worker:
     def __init__(self, fly: Connectome, backend: str, threads: int | None, runs: int) -> None:
         """`runs` is the count in all, which decides how cores are shared."""
         self.cancelled = threading.Event()
-        self._fly, self._runs = fly, runs
+        self._fly = fly
+        self._runs = runs
         self._choose = functools.partial(choose, backend, threads, runs=runs)
         self._own = threading.local()
 
@@ -91,7 +92,8 @@ class _ThreadBatch:
 
     def __init__(self, plans: _Plans, batch: Batch, backend: str) -> None:
         self.batch = batch
-        self._plans, self._backend = plans, backend
+        self._plans = plans
+        self._backend = backend
         self._fork: _Fork | None = None
 
     def run(self, runs: list[Run]) -> list[Measurement]:
@@ -114,7 +116,8 @@ class _ThreadBatch:
     def _run_side_by_side(
         self, lanes: list[tuple[Run, Plan, StormTestBudget]]
     ) -> list[Measurement]:
-        began, batch = time.perf_counter(), self.batch
+        began = time.perf_counter()
+        batch = self.batch
         with contextlib.ExitStack() as stack:
             meters = [
                 stack.enter_context(Meter(run, plan, batch.counts_spikes)) for run, plan, _ in lanes
@@ -134,7 +137,8 @@ class _ThreadBatch:
             for _, done in lanes_to(batch, plans, loops):
                 for lane, activity in done.items():
                     writers.hand(lane, meters[lane].add, activity)
-            seconds, is_lazy = (time.perf_counter() - began) / len(lanes), batch.is_lazy
+            seconds = (time.perf_counter() - began) / len(lanes)
+            is_lazy = batch.is_lazy
             for lane, meter in enumerate(meters):
                 writers.hand(lane, meter.finish, seconds, batch.counts(lane))
             writers.wait()
@@ -149,7 +153,9 @@ class _ThreadBatch:
 
     def _start_at_fork(self, run: Run, meter: Meter) -> int:
         """Runs come in order of `same_until`, so the control is run just once for all of them."""
-        batch, plan, fork = self.batch, self._plans.control(run), self._fork
+        batch = self.batch
+        plan = self._plans.control(run)
+        fork = self._fork
         is_same_trial = fork and (fork.token, fork.snapshot.trial) == (run.setup.token, run.trial)
         if fork and is_same_trial and fork.snapshot.step <= run.same_until:
             batch.restore(plan.network, fork.snapshot)

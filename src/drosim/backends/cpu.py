@@ -29,7 +29,8 @@ _LEARNING = ("e", "f", "fired", "sent")  # these arrays stay ours, and the kerne
 
 
 class CpuBatch:
-    lanes, counts_spikes = 1, False
+    lanes = 1
+    counts_spikes = False
 
     def __init__(self, settings: CpuSettings) -> None:
         self._settings = settings
@@ -113,7 +114,9 @@ class CpuBatch:
         )
 
     def _prepare(self, network: Network) -> None:
-        self._prepared, wiring, settings = None, network.wiring, self._settings
+        self._prepared = None
+        wiring = network.wiring
+        settings = self._settings
         is_heavy = wiring.total_weight > _NARROW_MEAN_INPUT * network.size
         has_physiology = network.physiology is not None
         wants_wide = is_heavy if settings.wide_sums is None else settings.wide_sums

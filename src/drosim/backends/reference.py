@@ -14,7 +14,9 @@ from drosim.models.stimulus import Activity, Released, Stimulus
 
 
 class ReferenceBatch:
-    lanes, is_lazy, counts_spikes = 1, False, False
+    lanes = 1
+    is_lazy = False
+    counts_spikes = False
 
     def step(self, lane: int) -> int:
         return self._step
@@ -28,7 +30,9 @@ class ReferenceBatch:
 
     @ieee_floats()
     def advance(self, stimuli: Mapping[int, Stimulus]) -> dict[int, Activity]:
-        network, stimulus, spikes = self._network, stimuli[0], {}
+        network = self._network
+        stimulus = stimuli[0]
+        spikes = {}
         check_continues(stimulus, self._step)
         released: list[Released] = []
         trace = np.empty((stimulus.steps, len(network.traced)), np.float32)
@@ -40,12 +44,14 @@ class ReferenceBatch:
             if network.physiology and self._step % network.delay == 0:
                 sent = self._sent[now.step]
                 is_graded = find_sorted(network.physiology.tables["graded"], sent.neuron)[1]
-                neuron, amount = sent.neuron[is_graded], sent.amount[is_graded]
+                neuron = sent.neuron[is_graded]
+                amount = sent.amount[is_graded]
                 released.append(Released(np.full_like(neuron, now.step), neuron, amount))
         return {0: Activity(*_flatten(spikes), trace, Released.joined(released))}
 
     def _moment(self, stimulus: Stimulus, row: int) -> Moment:
-        network, s = self._network, self._step
+        network = self._network
+        s = self._step
         d = np.zeros(network.size, np.float32)
         d[network.injected] = stimulus.current[row % len(stimulus.current), network.current_channel]
         if row == 0 or s % 4 == 0:

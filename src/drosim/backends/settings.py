@@ -55,7 +55,8 @@ class CudaSettings:
 def default_settings() -> CpuSettings:
     from drosim import _core
 
-    threads, tile_bytes = min(usable_cores(), _MOST_THREADS), _tile_bytes_for(own_cache_bytes())
+    threads = min(usable_cores(), _MOST_THREADS)
+    tile_bytes = _tile_bytes_for(own_cache_bytes())
     return CpuSettings(_core.instruction_sets()[0], threads, tile_bytes)
 
 

@@ -7,6 +7,7 @@ import logging
 import re
 import warnings
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import TypedDict
 
 # Arrow and the C++ library report a failed allocation, or a thread without room, in these words.
@@ -51,10 +52,14 @@ class DrosimWarning(UserWarning):
     """
 
 
-class Note(str):
+@dataclass(frozen=True)
+class Note:
     """A remark that is merely good to know. Records and reports keep it, and nobody is warned."""
 
-    __slots__ = ()
+    text: str
+
+    def __format__(self, form: str) -> str:
+        raise TypeError("Joined into a text, a note would become a warning. Use its `text`.")
 
 
 class StandingNote(Note):
@@ -63,7 +68,12 @@ class StandingNote(Note):
     Records and reports keep it. A terminal does not repeat it, or nobody would read notes.
     """
 
-    __slots__ = ()
+
+Remark = str | Note  # a plain text is a warning
+
+
+def text_of(remark: Remark) -> str:
+    return remark if isinstance(remark, str) else remark.text
 
 
 class SortedRemarks(TypedDict):
@@ -74,27 +84,29 @@ class SortedRemarks(TypedDict):
     standing_notes: list[str]  # those of the notes that a terminal leaves out
 
 
-def sorted_remarks(remarks: Iterable[str]) -> SortedRemarks:
+def sorted_remarks(remarks: Iterable[Remark]) -> SortedRemarks:
     """Returns the remarks by their weight, each once."""
     found: SortedRemarks = {"warnings": [], "notes": [], "standing_notes": []}
     for remark in dict.fromkeys(remarks):
         if isinstance(remark, StandingNote):
-            found["standing_notes"].append(str(remark))
+            found["standing_notes"].append(remark.text)
         if isinstance(remark, Note):
-            found["notes"].append(str(remark))
+            found["notes"].append(remark.text)
         else:
             found["warnings"].append(remark)
     return found
 
 
-def warn(message: str) -> None:
+def warn(message: Remark) -> None:
     """The warning points at the nearest caller outside drosim. A `Note` is only logged."""
     if isinstance(message, Note):
-        logging.getLogger(__name__).info("note: %s", message)
+        logging.getLogger(__name__).info("note: %s", message.text)
         return
-    frame, level = inspect.currentframe(), 1
+    frame = inspect.currentframe()
+    level = 1
     while frame and frame.f_globals.get("__name__", "").split(".")[0] in ("drosim", "contextlib"):
-        frame, level = frame.f_back, level + 1
+        frame = frame.f_back
+        level = level + 1
     warnings.warn(message, DrosimWarning, stacklevel=level)
 
 

@@ -63,7 +63,8 @@ def to_json(document: object) -> str:
 
 def json_pieces(document: object, **options: Any) -> Iterator[str]:
     """What `json.dumps` gives, but that a `SharedList` is never indented."""
-    shared, mark = [], uuid.uuid4().hex
+    shared = []
+    mark = uuid.uuid4().hex
 
     def marked(value: object) -> object:
         if isinstance(value, SharedList):

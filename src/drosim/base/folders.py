@@ -12,12 +12,22 @@ from drosim.base.atomic import AlreadyThereError, is_work_folder, new_folder, sc
 from drosim.base.errors import DrosimError
 from drosim.base.files import checksum_of, is_altered
 
-RECORD, ANALYSIS_RECORD, SENSE_RECORD = "run.json", "analysis.json", "sense.json"
-REPORT, REPORT_MARK = "report.html", '<meta name="generator" content="drosim">'
-JOURNAL, LOCK = "progress.jsonl", ".lock"  # of an unfinished analysis
-SPIKES, RATES, NEURONS = "spikes.parquet", "rates.parquet", "neurons.parquet"
-STATE, VOLTAGE, LEARNING = "state.parquet", "voltage.parquet", "learning.parquet"
-RELEASE, TRAJECTORY, SENSED = "release.parquet", "trajectory.parquet", "sensed.parquet"
+RECORD = "run.json"
+ANALYSIS_RECORD = "analysis.json"
+SENSE_RECORD = "sense.json"
+REPORT = "report.html"
+REPORT_MARK = '<meta name="generator" content="drosim">'
+JOURNAL = "progress.jsonl"
+LOCK = ".lock"  # of an unfinished analysis
+SPIKES = "spikes.parquet"
+RATES = "rates.parquet"
+NEURONS = "neurons.parquet"
+STATE = "state.parquet"
+VOLTAGE = "voltage.parquet"
+LEARNING = "learning.parquet"
+RELEASE = "release.parquet"
+TRAJECTORY = "trajectory.parquet"
+SENSED = "sensed.parquet"
 Destination = str | os.PathLike[str] | None
 _LEFT_BY_FILE_BROWSERS = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
@@ -34,7 +44,8 @@ def check_if_stored(path: Path) -> None:
     for name in (RECORD, ANALYSIS_RECORD, SENSE_RECORD):
         try:
             record = json.loads((path.parent / name).read_bytes())
-            checksum, _ = record["files"][path.name], record["versions"]["drosim"]
+            checksum = record["files"][path.name]
+            _ = record["versions"]["drosim"]
         except (OSError, ValueError, KeyError, TypeError, RecursionError):
             continue
         if is_altered(record) or (checksum and checksum_of(path) != checksum):
@@ -51,7 +62,7 @@ def check_folder(
 
 def changed_files(folder: Path, record: Mapping[str, Any], record_name: str) -> list[str]:
     """Those that are missing, or not as they were written."""
-    return [record_name] * is_altered(record) + [
+    return ([record_name] if is_altered(record) else []) + [
         name
         for name, checksum in record["files"].items()
         if not (folder / name).is_file() or checksum_of(folder / name) != checksum

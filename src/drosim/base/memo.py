@@ -16,7 +16,8 @@ class Memo(Generic[_Value]):
     """The latest values, up to a total `weight`. The newest stays whatever it weighs."""
 
     def __init__(self, most: float, weight: Callable[[_Value], float] = lambda _: 1) -> None:
-        self._most, self._weight = most, weight
+        self._most = most
+        self._weight = weight
         self._values = collections.OrderedDict[Hashable, _Value]()
         self._lock = threading.RLock()
 

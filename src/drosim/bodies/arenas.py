@@ -19,7 +19,8 @@ _VISIBLE = ("drum", "background", "post", "target", "loom")
 class BuiltInArena(Arena):
     def __init__(self, values: Keys, antennae: float) -> None:
         """`antennae` is the distance between them."""
-        self._values, self._antennae = {**dict.fromkeys(THINGS, ()), **values}, antennae
+        self._values = {**dict.fromkeys(THINGS, ()), **values}
+        self._antennae = antennae
         self._is_visible = any(key in values for key in _VISIBLE)
 
     def panorama(self, pose: Pose, seconds: float) -> Floats | None:
@@ -47,8 +48,10 @@ class BuiltInArena(Arena):
 
     def odours(self, pose: Pose, seconds: float) -> Mapping[str, tuple[float, float]]:
         """Each falls by a factor of e in every `reach` from its source."""
-        heading, strengths = math.radians(pose.heading), dict[str, tuple[float, float]]()
-        dx, dy = math.cos(heading) * self._antennae / 2, -math.sin(heading) * self._antennae / 2
+        heading = math.radians(pose.heading)
+        strengths = dict[str, tuple[float, float]]()
+        dx = math.cos(heading) * self._antennae / 2
+        dy = -math.sin(heading) * self._antennae / 2
         for source in self._values["odour"]:
             left, right = (
                 before
@@ -78,7 +81,8 @@ class BuiltInArena(Arena):
 
 
 def place_of(thing: Keys, seconds: float) -> tuple[float, float]:
-    way, direction = thing.get("speed", 0) * seconds, math.radians(thing.get("direction", 0))
+    way = thing.get("speed", 0) * seconds
+    direction = math.radians(thing.get("direction", 0))
     return thing["x"] + way * math.sin(direction), thing["y"] + way * math.cos(direction)
 
 

@@ -10,7 +10,9 @@ from drosim.bodies.protocols import Pose
 from drosim.inputs.body import BodyKeys
 from drosim.inputs.own_class import OwnClass
 
-_TICKS, _SPEED, _TURNING = 30, 10.0, 100.0  # of each try; mm and degrees a second
+_TICKS = 30
+_SPEED = 10.0
+_TURNING = 100.0  # of each try; mm and degrees a second
 _CONVENTION = (
     "A pose starts at 0, 0, 0 and heads along y. It has x to the right, both in mm, and a heading "
     "in degrees that grows as the fly turns right."
@@ -47,14 +49,16 @@ def check_conventions(keys: BodyKeys) -> None:
 
 
 def _tried(keys: BodyKeys, speed: float, turning: float) -> list[Pose]:
-    body, poses = new_body(keys), [Pose(0, 0, 0)]
+    body = new_body(keys)
+    poses = [Pose(0, 0, 0)]
     for _ in range(_TICKS):
         poses.append(checked_pose(body.move(speed, turning, TICK_S), poses[-1]))
     return poses[1:]
 
 
 def _fault(standing: list[Pose], walking: list[Pose], turning: list[Pose]) -> str | None:
-    first, seconds = standing[0], _TICKS * TICK_S
+    first = standing[0]
+    seconds = _TICKS * TICK_S
     if math.hypot(first.x, first.y) > 2 or abs(first.heading) > 10:
         return f"starts at x = {first.x:g}, y = {first.y:g} and a heading of {first.heading:g}"
     if abs(first.heading - math.pi / 2) < 0.01 or abs(first.heading + math.pi / 2) < 0.01:

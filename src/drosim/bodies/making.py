@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from drosim.base import limits
-from drosim.base.errors import InputError
+from drosim.base.errors import InputError, Remark
 from drosim.base.files import sha256_of
 from drosim.bodies.arenas import BuiltInArena
 from drosim.bodies.neuromechfly import NeuroMechFly
@@ -56,7 +56,8 @@ def with_organs(body: BodyKeys, arena: ArenaKeys, light: Keys, folder: Path) -> 
 
     `light` has the keys that a profile gives the eye.
     """
-    world, eye = new_arena(arena, body), {"through": "optic-lobe", **light}
+    world = new_arena(arena, body)
+    eye = {"through": "optic-lobe", **light}
     needed = {"eye": world.panorama(START, 0) is not None, "nose": bool(world.odours(START, 0))}
     organs: dict[str, Any] = {}
     for name, is_needed in needed.items():
@@ -68,7 +69,8 @@ def with_organs(body: BodyKeys, arena: ArenaKeys, light: Keys, folder: Path) -> 
     if organs["eye"] and organs["eye"]["through"] == "photoreceptors":
         raise InputError(f'{body.place}: a body sees through "optic-lobe" or "medulla".')
     if organs["eye"] and "drum" in arena.values:
-        speed, period = arena.values["drum"], arena.values["period"]
+        speed = arena.values["drum"]
+        period = arena.values["period"]
         refuse_aliasing(f"{arena.place}: the drum", speed, period, 1000 * TICK_S)
     body = replace(body, organs=organs)
     digests = {
@@ -83,7 +85,7 @@ def _files_digest(organ: str, body: BodyKeys) -> str:
     return " ".join(sha256_of(path) for path in paths if path.is_file())
 
 
-def new_organ(name: str, body: BodyKeys, context: Context, remarks: list[str]) -> LiveSense:
+def new_organ(name: str, body: BodyKeys, context: Context, remarks: list[Remark]) -> LiveSense:
     sense = _SENSES[name]
     if name in body.organ_files and _files_digest(name, body) not in ("", body.organ_files[name]):
         raise InputError(
@@ -104,10 +106,11 @@ def idle_drives(body: BodyKeys, arena: ArenaKeys, context: Context) -> Iterator[
     """One for each organ, with a channel for each of its cells. The loop adds their rates."""
     for name, keys in body.organs.items():
         if keys is not False:
-            organ = new_organ(name, body, context, remarks := list[str]())
+            organ = new_organ(name, body, context, remarks := list[Remark]())
             if isinstance(organ, LiveNose):  # so that an unknown odour is found before any work
                 organ.sniff(new_arena(arena, body).odours(START, 0), remarks)
-            count, every = len(organ.neurons), limits.STEPS * context.parameters.dt
+            count = len(organ.neurons)
+            every = limits.STEPS * context.parameters.dt
             table = TimeTable(
                 np.zeros((1, count), np.float32), every, np.arange(count, dtype=np.int32)
             )

@@ -16,17 +16,23 @@ from drosim.base.errors import DrosimError, InputError
 from drosim.base.extras import require
 from drosim.bodies.protocols import Body, Pose
 
-_CONTROL_S, _STRIDE_HZ, _EASING_S = 0.001, 12, 0.05
+_CONTROL_S = 0.001
+_STRIDE_HZ = 12
+_EASING_S = 0.05
 _PHASES = 360  # in the table of steps
 _TRIPOD = np.array([0, 0.5, 0, 0.5, 0, 0.5])  # of a stride: the left legs, then the right
 # What a drive of 1 in both sides gives, and a difference of 1 between them.
-_MM_A_SECOND, _DEGREES_A_SECOND, _MOST_DRIVE = 14.5, 240, 1.3
+_MM_A_SECOND = 14.5
+_DEGREES_A_SECOND = 240
+_MOST_DRIVE = 1.3
 _SETTLING_S = 0.1
 # Steps too short lift no foot, so on the spot each side's drive starts from here. Walking faster
 # than `_SPOT_DRIVE` makes them long enough.
-_LEAST_STEP, _SPOT_DRIVE = 0.35, 0.35
+_LEAST_STEP = 0.35
+_SPOT_DRIVE = 0.35
 # The turn that is still owed adds to the command, at this many °/s a degree, up to so many degrees.
-_CATCHING_UP, _MOST_OWED = 6.0, 40.0
+_CATCHING_UP = 6.0
+_MOST_OWED = 40.0
 _building = threading.Lock()
 
 
@@ -46,7 +52,8 @@ class NeuroMechFly(Body):
 
     def __init__(self) -> None:
         self._rig, self._data = _rig_and_data()
-        self._drives, self._phase = np.zeros(2), 0.0
+        self._drives = np.zeros(2)
+        self._phase = 0.0
         self._owed = 0.0  # degrees
         self._origin = self._raw_pose(0)
         self._recent = np.tile(self._origin, (round(1 / _STRIDE_HZ / _CONTROL_S), 1))
@@ -54,7 +61,9 @@ class NeuroMechFly(Body):
     def move(self, speed: float, turning: float, seconds: float) -> Pose:
         import mujoco
 
-        rig, data, legs = self._rig, self._data, np.arange(6)
+        rig = self._rig
+        data = self._data
+        legs = np.arange(6)
         on_the_spot = max(0.0, 1 - abs(speed) / _MM_A_SECOND / _SPOT_DRIVE)
         catching_up = 1.0 if speed < 0 else on_the_spot  # backwards, the steps hardly steer either
         difference = (turning + catching_up * _CATCHING_UP * self._owed) / _DEGREES_A_SECOND / 2
@@ -107,7 +116,8 @@ class NeuroMechFly(Body):
 
     def _raw_pose(self, heading_before: float) -> Doubles:
         """MuJoCo's fly starts along x, with y to its left."""
-        (forwards, left, _), axes = self._data.xpos[self._rig.root], self._data.xmat[self._rig.root]
+        (forwards, left, _) = self._data.xpos[self._rig.root]
+        axes = self._data.xmat[self._rig.root]
         turn = -math.degrees(math.atan2(axes[3], axes[0])) - heading_before
         return np.array([-left, forwards, heading_before + (turn + 180) % 360 - 180])
 
@@ -118,7 +128,8 @@ def renderer(width: int, height: int) -> Callable[[Doubles], Any]:
         rig, data = _rig_and_data()
         import mujoco
 
-        scene, camera = mujoco.Renderer(rig.model, height, width), mujoco.MjvCamera()
+        scene = mujoco.Renderer(rig.model, height, width)
+        camera = mujoco.MjvCamera()
     except InputError:
         raise
     except Exception as error:  # each OpenGL library fails in its own way
@@ -126,12 +137,15 @@ def renderer(width: int, height: int) -> Callable[[Doubles], Any]:
             f"MuJoCo cannot draw here ({error}).\nWithout a screen, install OSMesa (on Debian, "
             "libosmesa6) and set MUJOCO_GL=osmesa, or set MUJOCO_GL=egl with a GPU."
         ) from error
-    camera.distance, camera.elevation, camera.azimuth = 7, -35, 30
+    camera.distance = 7
+    camera.elevation = -35
+    camera.azimuth = 30
 
     def draw(posture: Doubles) -> Any:
         data.qpos[:] = posture
         mujoco.mj_forward(rig.model, data)
-        camera.lookat[:2], camera.lookat[2] = data.xpos[rig.root][:2], 0.8
+        camera.lookat[:2] = data.xpos[rig.root][:2]
+        camera.lookat[2] = 0.8
         scene.update_scene(data, camera)
         for slow in (mujoco.mjtRndFlag.mjRND_SHADOW, mujoco.mjtRndFlag.mjRND_REFLECTION):
             scene.scene.flags[int(slow)] = False
@@ -170,14 +184,14 @@ def _built() -> _Rig:
     from flygym_demo import complex_terrain as walking
 
     mujoco.set_mju_user_warning(logging.getLogger(__name__).debug)  # or it writes a file of its own
-    fly, world, steps = (
-        walking.make_locomotion_fly(colorize=True),
-        FlatGroundWorld(),
-        walking.PreprogrammedSteps(),
-    )
+    fly = walking.make_locomotion_fly(colorize=True)
+    world = FlatGroundWorld()
+    steps = walking.PreprogrammedSteps()
     world.add_fly(fly, (0, 0, 0.8), Rotation3D("quat", (1, 0, 0, 0)))
-    sim, order = Simulation(world), fly.get_actuated_jointdofs_order(ActuatorType.POSITION)
-    model, data = sim.mj_model, sim.mj_data
+    sim = Simulation(world)
+    order = fly.get_actuated_jointdofs_order(ActuatorType.POSITION)
+    model = sim.mj_model
+    data = sim.mj_data
     # Each input is given its own number, to see which actuator takes it.
     data.ctrl[:] = len(order) + 6
     sim.set_actuator_inputs(fly.name, ActuatorType.POSITION, np.arange(len(order), dtype=float))
@@ -187,17 +201,16 @@ def _built() -> _Rig:
         [order.index(walking.dof_spec_to_jointdof(leg, dof)) for dof in steps.dofs_per_leg]
         for leg in steps.legs
     ]
-    joints, feet, phases = (
-        actuators[dofs],
-        actuators[len(order) :][:6],
-        np.arange(_PHASES) * 2 * np.pi / _PHASES,
-    )
+    joints = actuators[dofs]
+    feet = actuators[len(order) :][:6]
+    phases = np.arange(_PHASES) * 2 * np.pi / _PHASES
     neutral = np.array([steps.get_joint_angles(leg, 0.0, 0) for leg in steps.legs])
     angles = np.array([steps.get_joint_angles(leg, phases).T for leg in steps.legs])
     grips = np.array(
         [[steps.get_adhesion_onoff(leg, phase) for phase in phases] for leg in steps.legs], float
     )
-    data.ctrl[joints], data.ctrl[feet] = neutral, 1
+    data.ctrl[joints] = neutral
+    data.ctrl[feet] = 1
     mujoco.mj_step(model, data, round(_SETTLING_S / model.opt.timestep))
     root = int(
         np.flatnonzero([model.body(n).name.endswith("c_thorax") for n in range(model.nbody)])[0]
@@ -214,7 +227,7 @@ def _built() -> _Rig:
     )
 
 
-def _state_of(model: Any, data: Any) -> Doubles:
+def _state_of(model: object, data: object) -> Doubles:
     import mujoco
 
     state = np.empty(mujoco.mj_stateSize(model, mujoco.mjtState.mjSTATE_INTEGRATION))
@@ -222,7 +235,7 @@ def _state_of(model: Any, data: Any) -> Doubles:
     return state
 
 
-def _set_state(model: Any, data: Any, state: Doubles) -> None:
+def _set_state(model: object, data: object, state: Doubles) -> None:
     import mujoco
 
     mujoco.mj_setState(model, data, np.array(state), mujoco.mjtState.mjSTATE_INTEGRATION)

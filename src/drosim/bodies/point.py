@@ -8,10 +8,14 @@ from drosim.bodies.protocols import Body, Pose
 class Point(Body):
     def __init__(self, is_tethered: bool) -> None:
         """A tethered one turns, and stays where it is."""
-        self.is_tethered, self.x, self.y, self.heading = is_tethered, 0.0, 0.0, 0.0
+        self.is_tethered = is_tethered
+        self.x = 0.0
+        self.y = 0.0
+        self.heading = 0.0
 
     def move(self, speed: float, turning: float, seconds: float) -> Pose:
-        way, midway = speed * seconds * (not self.is_tethered), self.heading + turning * seconds / 2
+        way = speed * seconds * (not self.is_tethered)
+        midway = self.heading + turning * seconds / 2
         self.x += way * math.sin(math.radians(midway))
         self.y += way * math.cos(math.radians(midway))
         self.heading += turning * seconds

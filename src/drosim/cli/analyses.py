@@ -51,19 +51,20 @@ def parse_vary(texts: list[str] | None) -> dict[str, list[Any]]:
 
 def say_analysis(arguments: Namespace, analysis: Analysis) -> None:
     data = analysis_data(analysis)
-    record, view = data.record, view_of(data)
+    record = data.record
+    view = view_of(data)
     if arguments.json:
         parts: Any = data.parts
         more = {name: parts[f"{name}.parquet"].to_pylist() for name in view.json_parts}
         say_json({**record, **more, "table": data.table.to_pylist()})
         return
     fly = record["connectome"]
-    say(f"{fly['name']}{' (synthetic: random wiring, not a fly)' * fly['synthetic']}")
+    say(f"{fly['name']}{' (synthetic: random wiring, not a fly)' if fly['synthetic'] else ''}")
     say(view.question())
     if resumed := record.get("resumed_trials"):
         say(f"{resumed:,} of {record['simulated_trials']:,} trials were done earlier.")
     for listing in view.listings():
-        say(f"\n{listing.caption}" * bool(listing.caption))
+        say(f"\n{listing.caption}" if listing.caption else "")
         say_table(listing.headings, listing.lines)
         if listing.left_out:
             say(f"and {listing.left_out:,} more rows")

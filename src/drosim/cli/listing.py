@@ -27,8 +27,8 @@ def say_listing(
         say_json({**facts, **file_written(arguments), "table": rows})
         return
     say_rows(table.column_names, rows)
-    cut = f"; the first {len(rows):,} are shown (see --limit)" * (len(rows) < len(table))
-    say(f"{len(table):,} in {name}{' (synthetic)' * synthetic}{cut}")
+    cut = f"; the first {len(rows):,} are shown (see --limit)" if len(rows) < len(table) else ""
+    say(f"{len(table):,} in {name}{' (synthetic)' if synthetic else ''}{cut}")
     if arguments.out:
         say(f"Wrote {arguments.out}")
 

@@ -17,7 +17,8 @@ from drosim.base.progress import showing_progress
 from drosim.cli.arguments import build_parser
 from drosim.cli.output import complain, say_json
 
-FAULT, WRONG_INPUT = 1, 2
+FAULT = 1
+WRONG_INPUT = 2
 _BY_SIGNAL = 128
 
 logger = logging.getLogger(__name__)

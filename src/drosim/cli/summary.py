@@ -22,7 +22,9 @@ _ROWS = 10
 
 def summarise(run: RunData, folder: Path) -> None:
     record = run.record
-    fly, experiment, trials = record["connectome"], record["experiment"], record["trials"]
+    fly = record["connectome"]
+    experiment = record["experiment"]
+    trials = record["trials"]
     kind = " (synthetic: random wiring, not a fly)" if fly["synthetic"] else ""
     say(f"{fly['name']}{kind}: {fly['neurons']:,} neurons, {fly['edges']:,} connections")
     say(describe_experiment(experiment))
@@ -50,7 +52,8 @@ def summarise(run: RunData, folder: Path) -> None:
 
 
 def _trial_row(trial: TrialSummary) -> tuple[object, ...]:
-    storm, digest = storm_label(trial), trial["spikes_sha256"][:16]
+    storm = storm_label(trial)
+    digest = trial["spikes_sha256"][:16]
     return trial["trial"], trial["n_spikes"], trial["n_active"], storm, trial["seconds"], digest
 
 

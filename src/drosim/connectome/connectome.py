@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from drosim.base.arrays import Ints, Longs, little_endian
-from drosim.base.errors import InputError
+from drosim.base.errors import InputError, Remark
 from drosim.base.ids import parse_ids
 from drosim.base.memo import Cache
 from drosim.base.notebooks import notebook_html
@@ -180,7 +180,7 @@ def to_frame(table: pa.Table, synthetic: bool) -> "pd.DataFrame":
 
 
 def select_indices(
-    selecting: Selecting, neurons: Selection, remarks: list[str] | None = None
+    selecting: Selecting, neurons: Selection, remarks: list[Remark] | None = None
 ) -> Ints:
     if isinstance(neurons, str):
         return selecting.select(neurons, "selector", Path(), remarks)
@@ -206,7 +206,8 @@ def fitting_groups(
 
     Of parts with | between them, it takes all that name any.
     """
-    trial, groups = Selecting("", ids, annotations, {}), dict[str, str]()
+    trial = Selecting("", ids, annotations, {})
+    groups = dict[str, str]()
     for group, selector in choices:
         parts = () if group in groups else selector.split(" | ")
         if fitting := [part for part in parts if len(trial.first_match([part]))]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from drosim.base.errors import StandingNote
+from drosim.base.errors import StandingNote, text_of
 from drosim.connectome.annotations import coded
 from drosim.connectome.connectome import SYNTHETIC_NOTE, Connectome
 from drosim.connectome.sides import sides_note
@@ -18,7 +18,7 @@ def describe_connectome(fly: Connectome) -> list[str]:
         return [f"{fly.name} {SYNTHETIC_NOTE}", *notes]
     mixed = mixed_types_note(*coded(fly.annotations["type"]), fly.graph.sign, "its types")
     remarks = (*sides_note(fly), *mixed, *w_syn_note(fly))
-    return [*notes, *map(str, remarks), *_beside_mechanosensory(fly)]
+    return [*notes, *map(text_of, remarks), *_beside_mechanosensory(fly)]
 
 
 def w_syn_note(fly: Connectome) -> list[StandingNote]:

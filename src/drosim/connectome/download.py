@@ -21,7 +21,8 @@ BACK_OFF = (1.0, 2.0, 4.0, 8.0, 16.0)
 _TRIES_WHEN_OFFLINE = 2
 _LONGEST_WAIT = 120.0
 _BUSY = (408, 425, 429, 500, 502, 503, 504)
-_PARTIAL_CONTENT, _RANGE_NOT_SATISFIABLE = 206, 416
+_PARTIAL_CONTENT = 206
+_RANGE_NOT_SATISFIABLE = 416
 
 
 class DownloadError(DrosimError):
@@ -39,13 +40,16 @@ class _SetbackError(Exception):
 
 def download(url: str, part: Path, size: int | None) -> None:
     """Complete the file `part`, going on from what it holds. The caller checks its bytes."""
-    setbacks, furthest, ever_answered = 0, _length(part), False
+    setbacks = 0
+    furthest = _length(part)
+    ever_answered = False
     while True:
         try:
             return _fetch(url, part, size)
         except _SetbackError as setback:
             if _length(part) > furthest:
-                setbacks, furthest = 0, _length(part)
+                setbacks = 0
+                furthest = _length(part)
             ever_answered |= setback.answered
             if setbacks == (len(BACK_OFF) if ever_answered else _TRIES_WHEN_OFFLINE - 1):
                 kept = " What has arrived is kept, and the same command goes on from there."

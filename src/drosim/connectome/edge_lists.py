@@ -65,7 +65,8 @@ def collect(
     collector = EdgeCollector(ids, source)
     dropped = 0
     for pre_ids, post_ids, synapses in batches:
-        pre, post = index.get_indexer(pd.Index(pre_ids)), index.get_indexer(pd.Index(post_ids))
+        pre = index.get_indexer(pd.Index(pre_ids))
+        post = index.get_indexer(pd.Index(post_ids))
         known = (pre >= 0) & (post >= 0)
         dropped += len(known) - int(known.sum())
         collector.add(pre[known], post[known], synapses[known])
@@ -85,7 +86,8 @@ def read_by_id(
     ids_of: Callable[[Column], Longs] = to_ids,
 ) -> tuple[Longs, dict[str, pa.Array]]:
     """The table's ascending IDs, which may not repeat, and its `columns` in that order."""
-    id_parts, row_parts = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+    id_parts = [np.empty(0, np.int64)]
+    row_parts = [np.empty(0, np.int64)]
     parts: list[list[pa.Array]] = [[] for _ in columns]
     for id_batch, *others in table.batches([id_column, *columns]):
         id_parts.append(ids_of(id_batch))
@@ -96,8 +98,10 @@ def read_by_id(
     ids = np.concatenate(id_parts)
     check_not_rounded(np.unique(ids), table.source)
     order = np.argsort(ids, kind="stable")
-    ids, rows = ids[order], np.concatenate(row_parts)[order]
-    for repeat in np.flatnonzero(ids[1:] == ids[:-1])[:1]:
+    ids = ids[order]
+    rows = np.concatenate(row_parts)[order]
+    if len(wrong := np.flatnonzero(ids[1:] == ids[:-1])):
+        repeat = wrong[0]
         raise InputError(
             f"{table.source}, rows {rows[repeat]} and {rows[repeat + 1]}: "
             f"the ID {ids[repeat]} is listed twice. Keep one row for each neuron."

@@ -59,7 +59,9 @@ class EdgeCollector:
     def add(self, pre: NDArray[np.integer], post: NDArray[np.integer], synapses: Ints) -> None:
         if not (filled := synapses != 0).all():
             self._empty += len(filled) - int(filled.sum())
-            pre, post, synapses = pre[filled], post[filled], synapses[filled]
+            pre = pre[filled]
+            post = post[filled]
+            synapses = synapses[filled]
         self.count += len(pre)
         limits.refuse_above(limits.EDGES, self.count, "edges", self._source)
         self._pairs.append(pre.astype(np.int64) << 32 | post)
@@ -82,7 +84,9 @@ class EdgeCollector:
 
         Returns the counts of the neurons that had both signs, and of their edges that lost.
         """
-        mixed, net, lost = int((self._excites & self._inhibits).sum()), np.zeros(len(self._ids)), 0
+        mixed = int((self._excites & self._inhibits).sum())
+        net = np.zeros(len(self._ids))
+        lost = 0
         for pairs, synapses in zip(self._pairs, self._synapses, strict=True):
             np.add.at(net, pairs >> 32, synapses)
         self._excites &= net >= 0
@@ -91,16 +95,16 @@ class EdgeCollector:
             agrees = (self._synapses[part] < 0) == self._inhibits[pairs >> 32]
             lost += len(agrees) - int(agrees.sum())
             if drops:
-                self._pairs[part], self._synapses[part] = (
-                    pairs[agrees],
-                    self._synapses[part][agrees],
-                )
+                self._pairs[part] = pairs[agrees]
+                self._synapses[part] = self._synapses[part][agrees]
         return mixed, lost
 
     def build(self, sign: NDArray[np.int8]) -> Graph:
         """Sort the edges and sum repeated pairs. This uses the collector up."""
-        pairs, self._pairs = np.concatenate(self._pairs), []
-        synapses, self._synapses = np.concatenate(self._synapses), []
+        pairs = np.concatenate(self._pairs)
+        self._pairs = []
+        synapses = np.concatenate(self._synapses)
+        self._synapses = []
         synapses = np.abs(synapses, out=synapses)[np.argsort(pairs)]
         pairs.sort()
         is_first = np.ones(len(pairs), bool)

@@ -51,7 +51,7 @@ class Grouping:
         parts = [
             f"no {column}"
             if value is None
-            else str(value).removesuffix(".0" * isinstance(value, float))
+            else str(value).removesuffix(".0" if isinstance(value, float) else "")
             for column, value in row.items()
             if column != "side" or len(row) == 1
         ]

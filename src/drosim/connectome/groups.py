@@ -9,13 +9,16 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from drosim.base.arrays import Ints, Longs, Mask, runs_of, to_numpy
-from drosim.base.errors import InputError
+from drosim.base.errors import InputError, Remark
 from drosim.base.ids import is_list
 from drosim.base.words import as_part, neuron_name
 from drosim.connectome.annotations import coded
-from drosim.connectome.connectome import select_indices
+from drosim.connectome.connectome import Selection, select_indices
 from drosim.connectome.grouping import By, Grouping, columns_named
 from drosim.connectome.selectors import Selecting
+
+# Several sets of cells as users give them: one, a list of selectors, or a dict of them by name.
+NamedCells = Selection | Mapping[str, Selection]
 
 
 @dataclass(frozen=True)
@@ -103,7 +106,7 @@ class Groups:
 
 
 def named_sets(
-    selecting: Selecting, given: Any, place: str, remarks: list[str] | None = None
+    selecting: Selecting, given: Any, place: str, remarks: list[Remark] | None = None
 ) -> Groups:
     """From a selector, a list of selectors, a list of IDs, or a dict of those by name."""
     if not isinstance(given, Mapping):

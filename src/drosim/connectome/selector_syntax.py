@@ -53,7 +53,8 @@ _PARTNERS = re.compile(r"(up|down)stream(?:\s*(\()|\s+of(?=[\s(]))", re.IGNORECA
 _LEAST = re.compile(r"\s*,\s*min\s*=\s*(\d{1,9})\s*")
 _COMMA = re.compile(r"\s*,(?!\s*min\s*=\s*\d+\s*\))\s*")
 _SPACE = re.compile(r"\s*")
-_OPEN, _CLOSE = re.compile(r"\("), re.compile(r"\)")
+_OPEN = re.compile(r"\(")
+_CLOSE = re.compile(r"\)")
 
 
 def parse_selector(text: str) -> Node:
@@ -93,7 +94,8 @@ class _Parser:
             is_upstream = partners[1].lower() == "up"
             if not partners[2]:
                 return Partners(is_upstream, self._operand(depth + 1), 1)
-            inner, least = self._chain("or", depth + 1), self._take(_LEAST)
+            inner = self._chain("or", depth + 1)
+            least = self._take(_LEAST)
             self._close()
             return Partners(is_upstream, inner, max(1, int(least[1])) if least else 1)
         if _KEYWORD.match(self._text, self._at):

@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from drosim.base.arrays import Ints, Longs, Mask, find_sorted
 from drosim.base.downloads import is_stored
-from drosim.base.errors import InputError, Note, shown, spelt_alike, suggest, warn
+from drosim.base.errors import InputError, Note, Remark, shown, spelt_alike, suggest, warn
 from drosim.base.ids import ROUNDED_ADVICE, could_be_rounded, parse_ids
 from drosim.connectome.annotations import coded, coded_numbers, column_named
 from drosim.connectome.graph import Graph
@@ -34,13 +34,14 @@ _OPERATORS: dict[str, Callable[[Decimal, Decimal], bool]] = {
 
 
 _SYNONYMS = re.compile(r"additional.*(annotations|type).*|synonyms|other_names", re.IGNORECASE)
-_REMEMBERED, _JUDGED_TOGETHER = 256, 16
+_REMEMBERED = 256
+_JUDGED_TOGETHER = 16
 
 
 class _Query(NamedTuple):
     folder: Path
     names: str | None
-    remarks: list[str]
+    remarks: list[Remark]
 
 
 class Selecting:
@@ -64,7 +65,7 @@ class Selecting:
         self._annotations = annotations
         self._groups = groups
         self._columns: dict[str, tuple[Ints, dict[str, int]]] = {}
-        self._answers: dict[tuple[str | None, str], tuple[Ints, list[str]]] = {}
+        self._answers: dict[tuple[str | None, str], tuple[Ints, list[Remark]]] = {}
 
     def with_names(self, names: str | None) -> "Selecting":
         twin = copy.copy(self)
@@ -72,7 +73,7 @@ class Selecting:
         return twin
 
     def select(
-        self, selector: str, place: str, folder: Path, remarks: list[str] | None = None
+        self, selector: str, place: str, folder: Path, remarks: list[Remark] | None = None
     ) -> Ints:
         """Ascending indices, never none, and not to be written to.
 
@@ -88,7 +89,7 @@ class Selecting:
             (warn if remarks is None else remarks.append)(remark)
         return answer[0]
 
-    def _answer(self, selector: str, place: str, folder: Path) -> tuple[Ints, list[str]]:
+    def _answer(self, selector: str, place: str, folder: Path) -> tuple[Ints, list[Remark]]:
         query = _Query(folder, self.names, [])
         try:
             chosen = np.flatnonzero(self._evaluate(parse_selector(selector), query))
@@ -161,7 +162,8 @@ class Selecting:
             raise InputError(
                 f"the column {column} has no numbers to compare. Name a value, as in type:MN9."
             )
-        holds, bound = _OPERATORS[node.operator], Decimal(node.number)
+        holds = _OPERATORS[node.operator]
+        bound = Decimal(node.number)
         return np.array([*(n is not None and holds(n, bound) for n in numbers), False])[codes]
 
     def _term(self, term: Term, query: _Query) -> Mask:
@@ -266,7 +268,8 @@ class Selecting:
                 (cells,) = self.lexicon.of_types([word], names, query.remarks)
                 if cells.any():
                     return cells
-        cells, fits = np.zeros(len(self._ids), bool), matcher(word)
+        cells = np.zeros(len(self._ids), bool)
+        fits = matcher(word)
         for field in self._annotations.schema:
             if _SYNONYMS.fullmatch(field.name) and not (
                 cells.any() or pa.types.is_nested(field.type)
@@ -281,7 +284,7 @@ class Selecting:
             cells[self.with_names(None).first_match([selector])] = True
             if cells.any():
                 why = f"{self._name} does not say which cells have {receptor}, so it is {selector}."
-                query.remarks.extend([Note(why)] * (selector in nearest))
+                query.remarks.extend([Note(why)] if selector in nearest else [])
                 break
         return cells
 
@@ -290,7 +293,8 @@ class Selecting:
             labels = self._column(column)[1]
             near = spelt_alike(value, labels, "cells") if column == "instance" else None
             return (suggest(value, labels) if near is None else near) or _few(labels)
-        own, spoken = self.lexicon.vocabulary(None), self.lexicon.vocabulary(query.names)
+        own = self.lexicon.vocabulary(None)
+        spoken = self.lexicon.vocabulary(query.names)
         if query.names and own.codes_of([value]):
             return (
                 f" It has one under its own names, but those of {TITLES[query.names]} are in use."
@@ -301,8 +305,10 @@ class Selecting:
             return " Papers use that name, for cells that are not matched here."
         known = [*(label for name in more for label in self._column(name)[1]), *spoken.names]
         near = spelt_alike(value, known, "cells") or ("" if more else _few(list(spoken.names)))
-        return near + " `drosim data get names` adds the names of papers." * (
-            self.lexicon.own is not None and not is_stored("names")
+        return near + (
+            " `drosim data get names` adds the names of papers."
+            if self.lexicon.own is not None and not is_stored("names")
+            else ""
         )
 
     def _elsewhere(self, word: str) -> str:

@@ -19,7 +19,8 @@ def shuffled(graph: Graph, sign: NDArray[np.int8], seed: int) -> Graph:
     """Deals each edge's target, with its synapses, to another edge of the same sign."""
     random = np.random.PCG64(seed)
     pre = np.repeat(np.arange(len(graph.ids), dtype=np.int32), np.diff(graph.row_start))
-    targets, synapses = np.array(graph.targets), np.array(graph.synapses)
+    targets = np.array(graph.targets)
+    synapses = np.array(graph.synapses)
     for value in (-1, 0, 1):
         edges = np.flatnonzero((sign == value)[pre]).astype(np.int32)
         # Random high bits over each edge's number: sorting those is a permutation without ties.
@@ -29,7 +30,8 @@ def shuffled(graph: Graph, sign: NDArray[np.int8], seed: int) -> Graph:
         donors = (keys & np.uint64(2**31 - 1)).astype(np.int32)
         del keys
         _repair(pre[edges], graph.targets, donors, random)
-        targets[edges], synapses[edges] = graph.targets[donors], graph.synapses[donors]
+        targets[edges] = graph.targets[donors]
+        synapses[edges] = graph.synapses[donors]
     return replace(graph, targets=targets, synapses=synapses)
 
 
@@ -57,7 +59,8 @@ def _repair(
         new = np.stack([pairs(faulty, partners), pairs(partners, faulty)])
         clashes = _is_loop(new) | _is_in(taken, new) | _is_in(made, new) | _repeats(new)
         sound = ~(clashes | _repeats(np.stack([faulty, partners]))).any(axis=0)
-        one, other = faulty[sound], partners[sound]
+        one = faulty[sound]
+        other = partners[sound]
         donors[one], donors[other] = donors[other], donors[one]
         made = np.sort(np.concatenate([made, new[:, sound].ravel()]))
         faulty = faulty[~sound]

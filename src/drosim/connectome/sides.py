@@ -3,19 +3,20 @@
 import numpy as np
 
 from drosim.base.arrays import runs_of
-from drosim.base.errors import StandingNote
+from drosim.base.errors import Remark, StandingNote
 from drosim.base.memo import Cached, Memo
 from drosim.connectome.annotations import coded
 from drosim.connectome.connectome import Connectome
 
-_SAMPLED_EDGES, _LEAST_EDGES = 100_000, 1000
+_SAMPLED_EDGES = 100_000
+_LEAST_EDGES = 1000
 _HARDLY = 0.01  # in whole releases, a tenth of the edges or more cross the midline
 
 
 _IS_SPLIT = Cached(lambda: Memo[bool](1))
 
 
-def sides_note(fly: Connectome) -> list[str]:
+def sides_note(fly: Connectome) -> list[Remark]:
     if fly.synthetic or not fly.cache[_IS_SPLIT].get(None, lambda: _is_split(fly)):
         return []
     return [
@@ -27,10 +28,12 @@ def sides_note(fly: Connectome) -> list[str]:
 
 
 def _is_split(fly: Connectome) -> bool:
-    graph, (codes, labels) = fly.graph, coded(fly.annotations["side"])
+    graph = fly.graph
+    (codes, labels) = coded(fly.annotations["side"])
     side = np.array([{"L": -1, "R": 1}.get(label, 0) for label in (*labels, "")], np.int8)[codes]
     senders = np.flatnonzero(side)[:: 1 + fly.n_edges // _SAMPLED_EDGES]
-    first, stop = graph.row_start[senders], graph.row_start[senders + 1]
+    first = graph.row_start[senders]
+    stop = graph.row_start[senders + 1]
     own = np.repeat(side[senders], stop - first)
     products = own * side[graph.targets[runs_of(first, stop)]]
     has_both = min((own < 0).sum(), (own > 0).sum()) >= max(_LEAST_EDGES, len(own) // 10)

@@ -7,7 +7,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from drosim.base.arrays import Ints
-from drosim.base.errors import Note
+from drosim.base.errors import Note, Remark
 from drosim.connectome.annotations import coded
 
 SIGNS = {
@@ -84,7 +84,7 @@ def mixed_types_note(
     sign: NDArray[np.int8],
     which: str,
     among: Ints | slice = slice(None),
-) -> list[str]:
+) -> list[Remark]:
     """One if a type, of those with a cell `among`, has both signs. It names the most divided."""
     exciting, inhibiting, chosen = (
         np.bincount(codes[cells], minlength=len(labels) + 1)[:-1]

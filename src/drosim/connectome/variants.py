@@ -25,7 +25,8 @@ CONFIDENCE_COLUMNS = (
     "top_nt_conf",
     "confidence",
 )
-_COUNTS_STREAM, _SIGNS_STREAM = 1, 2
+_COUNTS_STREAM = 1
+_SIGNS_STREAM = 2
 _BLOCK_EDGES = 2**20
 
 
@@ -37,7 +38,8 @@ def resampled(graph: Graph, seed: int) -> Graph:
     bounds = np.concatenate(
         [np.empty(0, np.int64), *((m << 32) + b for m, (_, b) in zip(means, tables, strict=True))]
     )
-    random, synapses = np.random.PCG64([seed, _COUNTS_STREAM]), np.empty_like(graph.synapses)
+    random = np.random.PCG64([seed, _COUNTS_STREAM])
+    synapses = np.empty_like(graph.synapses)
     for first in range(0, len(synapses), _BLOCK_EDGES):
         given = graph.synapses[first : first + _BLOCK_EDGES].astype(np.int64)
         draws = (random.random_raw(len(given)) >> np.uint64(32)).astype(np.int64)
@@ -49,7 +51,8 @@ def resampled(graph: Graph, seed: int) -> Graph:
 def _poisson_table(mean: int) -> tuple[Longs, Longs]:
     """Counts, and the 32-bit draws below which each is taken. It works outwards from the mode."""
     reach = int(8 * np.sqrt(mean)) + 10
-    below, above = np.arange(mean, max(0, mean - reach), -1), np.arange(mean + 1, mean + reach)
+    below = np.arange(mean, max(0, mean - reach), -1)
+    above = np.arange(mean + 1, mean + reach)
     odds = np.concatenate([np.cumprod(below / mean)[::-1], [1], np.cumprod(mean / above)])
     sums = np.cumsum(odds)
     return np.arange(mean - len(below), mean + reach), (sums / sums[-1] * 2**32).astype(np.int64)

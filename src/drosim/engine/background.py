@@ -35,7 +35,8 @@ def background_of(plan: Plan) -> Background | None:
 
 def lone_firers(plan: Plan) -> Mask:
     """The cells that are active without input or noise. Graded ones count, since they may be."""
-    background, cells = background_of(plan), plan.network.physiology
+    background = background_of(plan)
+    cells = plan.network.physiology
     firers = background[0]() if background else None
     graded = marking(plan.network.size, cells.tables["graded"] if cells else NOBODY)
     return graded if firers is None else graded | firers
@@ -55,8 +56,10 @@ def _by_window(plan: Plan, is_noisy: bool) -> list[Ints]:
     network = replace(plan.network, driven=NOBODY, drive_channel=NOBODY, traced=NOBODY)
     batch = choose("auto", 1, plan, 1, consider_gpu=False).create_batch(1)
     batch.start([Lane(network, 0)])
-    steps, windows = max(1, to_steps(WINDOW_MS, plan.experiment.parameters.dt)), []
-    nobody, is_noisy = np.zeros(network.size, bool), is_noisy and network.physiology is not None
+    steps = max(1, to_steps(WINDOW_MS, plan.experiment.parameters.dt))
+    windows = []
+    nobody = np.zeros(network.size, bool)
+    is_noisy = is_noisy and network.physiology is not None
     for first in range(0, _WINDOWS * steps, steps):
         stimuli = (
             replace(stimulus, silenced=nobody, held=NOBODY, is_noisy=is_noisy)

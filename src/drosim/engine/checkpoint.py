@@ -28,7 +28,8 @@ from drosim.plan.plan import make_plan
 from drosim.results.upgrading import upgrade
 
 FORMAT = 1
-_RECORD, _BODY = "checkpoint.json", "body/"
+_RECORD = "checkpoint.json"
+_BODY = "body/"
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, LookupError, TypeError)
 
 
@@ -57,7 +58,8 @@ def write_checkpoint(path: Path, saved: Checkpoint, force: bool) -> None:
         raise AlreadyThereError(f"{path} exists and is not a checkpoint. Choose another name.")
     if path.exists() and not force:
         raise AlreadyThereError(f"{path} already holds a checkpoint. force=True replaces it.")
-    controls, snapshot = saved.controls, saved.snapshot
+    controls = saved.controls
+    snapshot = saved.snapshot
     experiment, tables = to_record(controls.plan.experiment, controls.plan.connectome)
     record: CheckpointRecord = {
         "format": FORMAT,
@@ -139,7 +141,8 @@ def _rebuild(
         sense, _, part = name.rpartition("/")
         packed.setdefault(sense, {})[part] = values
     controls = Controls(plan, unpacked_organs(plan.experiment.context(fly, threads), packed))
-    controls.rate[:], controls.silent[:] = arrays["rate"], arrays["silent"]
+    controls.rate[:] = arrays["rate"]
+    controls.silent[:] = arrays["silent"]
     controls.held[:] = arrays.get("held", -1)
     controls.set_current(arrays["injected"], arrays["current"])
     snapshot = Snapshot.from_arrays(

@@ -30,14 +30,18 @@ class ClosedLoop:
         log: BehaviourLog | None = None,
         packed: Mapping[str, Arrays] | None = None,
     ) -> None:
-        self.log, self._plan, dt = log, plan, plan.experiment.parameters.dt
-        self._hold, self._tick = to_steps(STEP_MS, dt), to_steps(1000 * TICK_S, dt)
+        self.log = log
+        self._plan = plan
+        dt = plan.experiment.parameters.dt
+        self._hold = to_steps(STEP_MS, dt)
+        self._tick = to_steps(1000 * TICK_S, dt)
         self._sensed = np.concatenate(
             [NOBODY, *(d.cells.indices for d in sensed_drives(plan).values())]
         )
         self._stored = plan.replay(trial) if plan.replay else None
         self.body = None if self._stored else Embodiment(plan, packed)
-        self._row, self._chance = -1, np.zeros(len(self._sensed), np.int64)
+        self._row = -1
+        self._chance = np.zeros(len(self._sensed), np.int64)
         if log and self.body and not packed:
             log.add_row(self.body.row())
 

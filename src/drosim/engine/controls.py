@@ -46,8 +46,10 @@ class Controls:
         packed = {name: sense.pack() for name, sense in self.organs.items()}
         context = self.plan.experiment.context(self.plan.connectome, threads)
         twin.organs = unpacked_organs(context, packed)
-        twin.rate, twin.current = self.rate.copy(), self.current.copy()
-        twin.silent, twin.held = self.silent.copy(), self.held.copy()
+        twin.rate = self.rate.copy()
+        twin.current = self.current.copy()
+        twin.silent = self.silent.copy()
+        twin.held = self.held.copy()
         return twin
 
     def set_rate(self, neurons: Ints, hz: Doubles) -> None:
@@ -87,9 +89,11 @@ class Controls:
         self._held = None
 
     def stimuli(self, first: int, stop: int, longest: int) -> Iterator[Stimulus]:
-        planned, schedule = self.plan.network, self.plan.schedule
+        planned = self.plan.network
+        schedule = self.plan.schedule
         longest = min(longest, max(1, TABLE_CELLS // max(len(self.rate), len(self.current), 1)))
-        unset, injected = np.isnan(self.rate), ~np.isnan(self.current)
+        unset = np.isnan(self.rate)
+        injected = ~np.isnan(self.current)
         hold = math.gcd(*(organ.hold for organ in self.organs.values()))
         by_row = hold * len(self.rate) >= WIDE_ROW
         cuts = [first, *(range(first - first % hold + hold, stop, hold) if by_row else ()), stop]

@@ -56,10 +56,13 @@ class Side:
 
 
 def compare_trials(plan: Plan, number: int, expected: Side, actual: Side) -> TrialCheck:
-    ids, traced = plan.network.ids, plan.network.traced
-    left, right = _arrays(expected.trial), _arrays(actual.trial)
+    ids = plan.network.ids
+    traced = plan.network.traced
+    left = _arrays(expected.trial)
+    right = _arrays(actual.trial)
     if expected.has_release and len(expected.trial.release) + len(actual.trial.release):
-        left["release"], right["release"] = expected.trial.release, actual.trial.release
+        left["release"] = expected.trial.release
+        right["release"] = actual.trial.release
     arrays = {name: _compare(left[name], right[name]) for name in left}
     for name in _SELDOM_KEPT:
         if left[name] is None and right[name] is None:
@@ -124,7 +127,8 @@ def _first_difference(
             step, neuron, side = min(candidates)
             return place(f"a spike on the {side} side only", step, neuron)
     for name in ("voltage", "v", "g", "h", "z", "p"):
-        one, other = left[name], right[name]
+        one = left[name]
+        other = right[name]
         if name in differing and one is not None and other is not None:
             at = _first_unequal(*(a.astype(np.float32).view(np.int32) for a in (one, other)))
             if name == "voltage":

@@ -29,14 +29,17 @@ class Embodiment:
         """`packed` is from `pack`, to go on from there."""
         experiment = plan.experiment
         self._keys = keys = experiment.only(BodyKeys)
-        self._body, self._arena = new_body(keys), new_arena(experiment.only(ArenaKeys), keys)
+        self._body = new_body(keys)
+        self._arena = new_arena(experiment.only(ArenaKeys), keys)
         self._cells, self._weights, self._shares = _decoding(plan)
         self._slot = np.full(plan.network.size, len(self._cells), np.int32)
         self._slot[self._cells] = np.arange(len(self._cells))
         self._released = np.zeros(len(self._cells) + 1)
         self._commands = np.zeros(len(self._weights))
-        self._pose, self._ticks = START, 0
-        context, drives = experiment.context(plan.connectome, 1), sensed_drives(plan)
+        self._pose = START
+        self._ticks = 0
+        context = experiment.context(plan.connectome, 1)
+        drives = sensed_drives(plan)
         self._organs: Any = (
             unpacked_organs(context, packed)
             if packed
@@ -52,8 +55,10 @@ class Embodiment:
         if packed:
             own = packed["loop"]
             self._body.restore(packed.get("body", {}))
-            self._released, self._commands = own["released"].copy(), own["commands"].copy()
-            self._pose, self._ticks = Pose(*own["pose"].tolist()), int(own["ticks"])
+            self._released = own["released"].copy()
+            self._commands = own["commands"].copy()
+            self._pose = Pose(*own["pose"].tolist())
+            self._ticks = int(own["ticks"])
         else:
             self._sense()
             if isinstance(eye := self._organs.get("eye"), LiveLobes):
@@ -67,7 +72,9 @@ class Embodiment:
 
     def hear(self, stimulus: Stimulus, activity: Activity) -> None:
         """A silenced cell still fires, but releases nothing."""
-        neuron, slot, size = activity.neuron, self._slot, len(self._released)
+        neuron = activity.neuron
+        slot = self._slot
+        size = len(self._released)
         neuron = neuron[slot[neuron] < size - 1]
         self._released += np.bincount(slot[neuron], ~stimulus.silenced[neuron], size)
         if len((graded := activity.released).neuron):
@@ -119,7 +126,8 @@ class Embodiment:
         return (self._keys.walk + speed) * min(1, max(0, 1 - stop)) - reverse, turn
 
     def _sense(self) -> None:
-        pose, seconds = START if self._keys.is_open_loop else self._pose, self._ticks * TICK_S
+        pose = START if self._keys.is_open_loop else self._pose
+        seconds = self._ticks * TICK_S
         if eye := self._organs.get("eye"):
             eye.look(checked_panorama(self._arena.panorama(pose, seconds)))
         if nose := self._organs.get("nose"):
@@ -133,7 +141,7 @@ def sensed_drives(plan: Plan) -> dict[str, Drive]:
     }
 
 
-def checked_panorama(given: Any) -> Any:
+def checked_panorama(given: object) -> Any:
     picture = np.atleast_2d(
         np.asarray(np.full(SHAPE[1], 0.5) if given is None else given, np.float32)
     )
@@ -151,7 +159,8 @@ def _decoding(plan: Plan) -> tuple[Ints, Doubles, Doubles]:
 
     A row has what a Hz in each cell adds, and the share of the way to that which a tick goes.
     """
-    body, sides = plan.experiment.only(BodyKeys), plan.connectome.annotations["side"]
+    body = plan.experiment.only(BodyKeys)
+    sides = plan.connectome.annotations["side"]
     decoder = body.decoder
     if body.smoothing is not None:
         decoder = tuple(replace(command, smoothing=body.smoothing) for command in decoder)

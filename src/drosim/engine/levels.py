@@ -22,7 +22,8 @@ def in_order(fly: Connectome, neurons: Any, indices: Ints, given: Any, place: st
         is_unlabelled = np.array_equal(given.index, np.arange(len(given)))
         if is_unlabelled and not np.isin(fly.graph.ids[indices], given.index).all():
             return given
-    labels, values = list(given.keys()), [value for _, value in given.items()]
+    labels = list(given.keys())
+    values = [value for _, value in given.items()]
     if any(isinstance(label, str) and not label.isdecimal() for label in labels):
         members = [select_indices(fly.selecting, label) for label in labels]
     else:
@@ -30,7 +31,8 @@ def in_order(fly: Connectome, neurons: Any, indices: Ints, given: Any, place: st
     named = np.concatenate([np.empty(0, np.int32), *members])
     order = np.argsort(named)
     first, stop = (np.searchsorted(named[order], indices, side) for side in ("left", "right"))
-    for at in np.flatnonzero(stop - first != 1)[:1]:
+    if len(wrong := np.flatnonzero(stop - first != 1)):
+        at = wrong[0]
         raise InputError(
             f"{place}: neuron {fly.graph.ids[indices[at]]} is named by {stop[at] - first[at]} of "
             "the values' labels, and needs one. To go by position instead, give a list."
@@ -40,7 +42,7 @@ def in_order(fly: Connectome, neurons: Any, indices: Ints, given: Any, place: st
 
 
 def checked_levels(
-    given: Any, count: int, place: str, unit: str, least: float, most: float
+    given: object, count: int, place: str, unit: str, least: float, most: float
 ) -> Doubles:
     """NaN stands for None."""
     if given is None:

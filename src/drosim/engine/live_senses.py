@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from drosim.base.arrays import Arrays
+from drosim.base.errors import Remark
 from drosim.experiment.sources import Request
 from drosim.inputs.entry import Entry
 from drosim.inputs.fields import Keys
@@ -14,7 +15,7 @@ from drosim.senses.sense import LiveSense
 Organs = dict[str, LiveSense]
 
 
-def new_organs(context: Context, asked: Keys, request: Request, remarks: list[str]) -> Organs:
+def new_organs(context: Context, asked: Keys, request: Request, remarks: list[Remark]) -> Organs:
     """Each organ in `asked` is False, True, or a dict of its keys."""
     organs = {}
     for sense in SENSES:

@@ -26,7 +26,7 @@ from drosim.base.keywords import explaining_keywords
 from drosim.base.notebooks import SHOWN_ROWS, notebook_html
 from drosim.connectome.connectome import Selection, to_frame
 from drosim.connectome.grouping import By, columns_named
-from drosim.connectome.groups import Groups
+from drosim.connectome.groups import Groups, NamedCells
 from drosim.experiment.stored import describe_experiment
 from drosim.inputs.fields import Keys
 from drosim.models.stimulus import Released
@@ -80,10 +80,11 @@ class Trial:
         self.self_sustained: bool | None = summary["self_sustained"]
         self.stormed = has_stormed(summary)
         self.seconds: float = summary["seconds"]
-        self._run, self._number = run, number
+        self._run = run
+        self._number = number
 
     def __repr__(self) -> str:
-        storm = f", storm {storm_label(self._run.trials[self._number])}" * self.stormed
+        storm = f", storm {storm_label(self._run.trials[self._number])}" if self.stormed else ""
         return f"<Trial {self._number}: {self.n_spikes:,} spikes{storm}>"
 
     @property
@@ -166,7 +167,9 @@ class Result:
         self.trials = tuple(Trial(run, number) for number in range(len(run.trials)))
 
     def __repr__(self) -> str:
-        remarks = [", synthetic"] * self.synthetic + [", stormed"] * self.stormed
+        remarks = ([", synthetic"] if self.synthetic else []) + (
+            [", stormed"] if self.stormed else []
+        )
         return (
             f"<Result on {self._run.record['connectome']['name']}{''.join(remarks)}: "
             f"{len(self.trials)} × {self._run.record['experiment']['duration']}, "
@@ -296,7 +299,8 @@ class Result:
         keys = columns_named(self._run.neurons, by if isinstance(by, str) else list(by))
         labels = to_frame(self._run.neurons.select(keys).take(chosen), self.synthetic)
         grouped = labels.groupby(keys, dropna=False, observed=True)
-        group, frame = grouped.ngroup().to_numpy(), grouped.size().to_frame("n_neurons")
+        group = grouped.ngroup().to_numpy()
+        frame = grouped.size().to_frame("n_neurons")
 
         def total(values: NDArray[Any]) -> Longs:
             return np.bincount(group, values[chosen], len(frame)).astype(np.int64)
@@ -306,7 +310,8 @@ class Result:
         if each_trial:
             values = len(frame) * len(self.trials)
             limits.refuse_above(limits.BINNED_VALUES, values, "groups × trials", "rates")
-        tally, by_trial = Tally(len(frame)), []
+        tally = Tally(len(frame))
+        by_trial = []
         for trial in self._run.views():
             counts = Rate().of_groups(trial, groups, (first, end))
             tally.add_all(counts)
@@ -329,7 +334,7 @@ class Result:
     @explaining_keywords()
     def measure(
         self,
-        readout: Any,
+        readout: NamedCells,
         *,
         measure: str | None = None,
         indicator: str | Keys | None = None,
@@ -402,7 +407,8 @@ class Result:
             >>> result.psth("LB3b", bin="250ms")["time"].tolist()
             [0.0, 0.25, 0.5, 0.75]
         """
-        rows, stretch = Rows.of(self._run, neurons, by), self._run.stretch(start, stop, "psth")
+        rows = Rows.of(self._run, neurons, by)
+        stretch = self._run.stretch(start, stop, "psth")
         return to_frame(psth_table(self._run, rows, bin, stretch), self.synthetic)
 
     @explaining_keywords()
@@ -474,7 +480,8 @@ class Result:
             >>> bool(result.dff("sugar", indicator="jGCaMP8m", saturation=5)["dff"].max() < 5)
             True
         """
-        answer, stretch = indicator_of(indicator), self._run.stretch(start, stop, "dff")
+        answer = indicator_of(indicator)
+        stretch = self._run.stretch(start, stop, "dff")
         table = dff_table(
             self._run, Rows.of(self._run, neurons, by), answer, saturation, bin, stretch
         )

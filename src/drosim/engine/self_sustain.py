@@ -18,7 +18,8 @@ from drosim.results.storms import SustainWatch
 from drosim.results.trial_log import TrialLog
 
 # Of the trials' own steps, the shares for routine looks and for following.
-_LOOK_SHARE, _FOLLOW_SHARE = 0.07, 0.05
+_LOOK_SHARE = 0.07
+_FOLLOW_SHARE = 0.05
 _PAUSES_IN_A_LOOK = 2.5
 WithoutInput = Callable[[int, int, int, int], Iterable[Stimulus]]  # as `Schedule.without_input`
 
@@ -54,7 +55,9 @@ class AgainstControl(EveryOrNone):
 
     def __init__(self, plan: Plan, turn: int, response: int | None, control_stormed: bool) -> None:
         super().__init__(not control_stormed)
-        self._plan, self._turn, self._response = plan, turn, response
+        self._plan = plan
+        self._turn = turn
+        self._response = response
 
     def allows_look(self, log: TrialLog) -> bool:
         is_due = self._turn % _periods(self._plan, log.sustain)[0] == 0
@@ -69,7 +72,8 @@ class InTurn:
     """
 
     def __init__(self, plan: Plan, trials: Sequence[int]) -> None:
-        self._plan, self._waiting = plan, iter(trials)
+        self._plan = plan
+        self._waiting = iter(trials)
         self._first = self._unnoted = next(self._waiting, -1)
         self._changed = threading.Condition()
         self._first_response: int | None = None
@@ -121,15 +125,19 @@ class Aftermath:
     def __init__(
         self, batch: Batch, watches: Sequence[SustainWatch], without_input: Sequence[WithoutInput]
     ) -> None:
-        self._batch, self._watches, self._without_input = batch, watches, without_input
+        self._batch = batch
+        self._watches = watches
+        self._without_input = without_input
         self._last_with_input = [max(0, batch.step(lane) - 1) for lane in range(len(watches))]
 
     def extend(self) -> None:
         """Each lane that has no verdict goes on, since a GPU takes no longer for all of them."""
-        batch, streams = self._batch, {}
+        batch = self._batch
+        streams = {}
         for lane, watch in enumerate(self._watches):
             if watch.verdict is None and watch.can_be_tested:
-                first, like = batch.step(lane), self._last_with_input[lane]
+                first = batch.step(lane)
+                like = self._last_with_input[lane]
                 stop = min(first + watch.pause, watch.end)
                 streams[lane] = self._without_input[lane](first, stop, batch.stride, like)
         for done in activities(batch, streams):

@@ -16,7 +16,7 @@ from drosim.backends.choice import choose
 from drosim.backends.protocol import Batch, Lane
 from drosim.base import limits
 from drosim.base.arrays import Arrays, Floats, Ints
-from drosim.base.errors import InputError, WrongCallError, warn
+from drosim.base.errors import InputError, Remark, WrongCallError, warn
 from drosim.base.units import is_on_a_step, parse_time, to_steps
 from drosim.bodies.protocols import Pose
 from drosim.connectome.connectome import Connectome, Selection, to_frame
@@ -115,7 +115,7 @@ class Simulation:
             asked.context(fly, threads),
             organ_keys,
             request,
-            remarks := list[str](),
+            remarks := list[Remark](),
         )
         named = {name: organ.neurons for name, organ in organs.items()}
         if inputs is not None:
@@ -138,7 +138,8 @@ class Simulation:
         self._controls = controls
         self._indices = _Selections(plan.connectome)
         self._lock = threading.RLock()
-        self._step, self._lag_ms = 0, 0.0
+        self._step = 0
+        self._lag_ms = 0.0
         experiment = plan.experiment
         self._storm = RateWatch(
             plan.stimulated,
@@ -150,8 +151,10 @@ class Simulation:
         choice = choose(backend, threads, plan, consider_gpu=False)
         for warning in choice.warnings:
             warn(warning)
-        self._create_batch, self._threads = choice.create_batch, threads
-        self._network, self._loop = controls.network, None
+        self._create_batch = choice.create_batch
+        self._threads = threads
+        self._network = controls.network
+        self._loop = None
         self._batch: Batch | None = choice.create_batch(1)
 
     @property
@@ -252,7 +255,8 @@ class Simulation:
             >>> sim.advance("100ms").rate("LB3b") > 0
             True
         """
-        indices, most = self._indices(neurons), limits.MAGNITUDE
+        indices = self._indices(neurons)
+        most = limits.MAGNITUDE
         mv = in_order(self._plan.connectome, neurons, indices, mv, "set_current")
         self._controls.set_current(
             indices, checked_levels(mv, len(indices), "set_current", "mV", -most, most)
@@ -350,7 +354,7 @@ class Simulation:
     def _present(self, verb: str, organ: str, keys: Keys) -> None:
         if organ not in self._controls.organs:
             raise InputError(f"{verb}: this Simulation has no {organ}. Make it with {organ}=True.")
-        self._controls.organs[organ].present(keys, remarks := list[str]())
+        self._controls.organs[organ].present(keys, remarks := list[Remark]())
         for remark in remarks:
             warn(remark)
 
@@ -370,7 +374,8 @@ class Simulation:
             >>> sim.advance("100ms").rate("sugar") > 50, sim.time
             (True, 0.1)
         """
-        dt, first = self._plan.experiment.parameters.dt, self._step
+        dt = self._plan.experiment.parameters.dt
+        first = self._step
         ms = parse_time(duration, "advance: duration")
         carries = ms > dt and not is_on_a_step(ms, dt)
         steps = to_steps(ms + self._lag_ms * carries, dt)
@@ -388,8 +393,11 @@ class Simulation:
         if self._network is not self._controls.network:  # after a first current or hold
             self._running.restore(self._controls.network, self._snapshot())
             self._network = self._controls.network
-        batch, parts, was_calm = self._running, [], self._storm.onset_ms is None
-        stimuli, loop = self._controls.stimuli, self._loop
+        batch = self._running
+        parts = []
+        was_calm = self._storm.onset_ms is None
+        stimuli = self._controls.stimuli
+        loop = self._loop
         if loop:
             stimuli = functools.partial(loop.stimuli, source=(stimuli, self._network))
         with ieee_floats():
@@ -474,8 +482,10 @@ class Simulation:
         """
         twin = object.__new__(type(self))
         vars(twin).update(vars(self), _lock=threading.RLock())
-        twin._controls, twin._storm = self._controls.copy(self._threads), copy.copy(self._storm)
-        twin._network, twin._batch = twin._controls.network, self._create_batch(1)
+        twin._controls = self._controls.copy(self._threads)
+        twin._storm = copy.copy(self._storm)
+        twin._network = twin._controls.network
+        twin._batch = self._create_batch(1)
         twin._batch.restore(twin._network, self._snapshot())
         twin._loop = (
             ClosedLoop(self._plan, 0, packed=body) if (body := self._packed_body()) else None
@@ -529,8 +539,10 @@ class Simulation:
         sim._begin(saved.controls, backend, threads)
         sim._running.restore(sim._network, saved.snapshot)
         sim._loop = ClosedLoop(sim._plan, 0, packed=saved.body) if saved.body else None
-        sim._step, sim._lag_ms = saved.snapshot.step, saved.lag_ms
-        sim._storm.onset_ms, sim._storm.recent = saved.storm_onset_ms, saved.recent_spikes
+        sim._step = saved.snapshot.step
+        sim._lag_ms = saved.lag_ms
+        sim._storm.onset_ms = saved.storm_onset_ms
+        sim._storm.recent = saved.recent_spikes
         return sim
 
 

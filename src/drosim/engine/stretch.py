@@ -93,7 +93,8 @@ class Stretch:
             >>> drosim.Simulation("flywire").advance("10ms").rates("DNp01").tolist()
             [0.0, 0.0]
         """
-        indices, fired = self._indices_of(neurons), np.sort(self.neuron_idx)
+        indices = self._indices_of(neurons)
+        fired = np.sort(self.neuron_idx)
         counts = np.searchsorted(fired, indices, "right") - np.searchsorted(fired, indices)
         return (counts + self._release_of(indices)) / self._seconds
 

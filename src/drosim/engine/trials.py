@@ -110,8 +110,9 @@ class _Runner:
                     with SpikeWriters(batch) as writers:
                         self._record(batch, logs[-len(now) :], writers, seconds)
                     judge_trials(batch, logs[-len(now) :], [self._budget] * len(now))
-                for log in logs * (not self._choice.gpu):
-                    log.seal()
+                if not self._choice.gpu:
+                    for log in logs:
+                        log.seal()
         except BaseException:
             _close_all(logs)
             raise
@@ -120,7 +121,8 @@ class _Runner:
     def _record(
         self, batch: Batch, logs: list[TrialLog], writers: SpikeWriters, seconds: float
     ) -> None:
-        plan, learns = self._plan, bool(self._plan.learning_steps)
+        plan = self._plan
+        learns = bool(self._plan.learning_steps)
         began = time.perf_counter()
         loops = [ClosedLoop(plan, log.trial, log.behaviour) for log in logs if log.behaviour]
         for stop in plan.learning_steps or [plan.steps]:
@@ -134,7 +136,7 @@ class _Runner:
                     writers.hand(lane, logs[lane].add, activity)
                 self._report(steps)
                 began = time.perf_counter()
-            for lane, log in enumerate(logs * learns):
+            for lane, log in enumerate(logs if learns else ()):
                 writers.hand(lane, log.add_factors, batch.factors(lane))
         everyone = np.arange(
             plan.network.size if plan.experiment.keeps_state else 0, dtype=np.int32

@@ -59,8 +59,9 @@ class Verification:
 
 
 def verdict(verification: Verification) -> str:
-    total, changed = len(verification.trials), verification.changed_files
-    where = f"on {verification.connectome}{' (synthetic)' * verification.synthetic}"
+    total = len(verification.trials)
+    changed = verification.changed_files
+    where = f"on {verification.connectome}{' (synthetic)' if verification.synthetic else ''}"
     if verification.passed:
         return f"Passed: {total} of {total} trials are exactly equal {where}"
     different = sum(not trial["equal"] for trial in verification.trials)
@@ -168,7 +169,8 @@ def _verify_run(
     run: RunData, fly: Connectome, backend: str, threads: int | None, changed: list[str]
 ) -> Verification:
     record = run.record
-    plan, stored = prepare(run.request, fly, record["constants"]), Result(run)
+    plan = prepare(run.request, fly, record["constants"])
+    stored = Result(run)
     plan = replace(plan, replay=run.arrays.sensed())
     trials = list(
         _compare(plan, f"stored ({record['backend']})", stored, _choose(plan, backend, threads))

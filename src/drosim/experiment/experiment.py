@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
+from drosim.base.errors import Remark
 from drosim.connectome.connectome import Connectome
 from drosim.inputs.body import BodyKeys
 from drosim.inputs.probes import Probes
@@ -28,7 +29,7 @@ class Experiment:
     least_model: int = 1  # 2 where cells will be held that it does not name
     noise_until: float | None = None
     names: str | None = None  # whose names of types its selectors use
-    remarks: tuple[str, ...] = ()  # on those names, and on its profile
+    remarks: tuple[Remark, ...] = ()  # on those names, and on its profile
 
     @property
     def model(self) -> Model:

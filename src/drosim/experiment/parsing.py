@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from drosim.base import limits
-from drosim.base.errors import InputError, Note, StandingNote
+from drosim.base.errors import InputError, Note, Remark, StandingNote, text_of
 from drosim.base.units import to_steps
 from drosim.bodies.conventions import check_conventions
 from drosim.bodies.making import idle_drives, sense_of, with_organs
@@ -76,7 +76,8 @@ def parse_experiment(request: Request, fly: Connectome, threads: int | None) -> 
     request = with_profile(request)
     top = top_fields(request)
     parameters = parse_parameters(top.get("model", {}), f"{top.place}, model")
-    duration, dt = top.time("duration", "1s"), parameters.dt
+    duration = top.time("duration", "1s")
+    dt = parameters.dt
     if not 1 <= (steps := to_steps(duration, dt)) <= limits.STEPS:
         raise top.fault(
             "duration", f"is {steps:,} steps of {dt:g} ms; a run has 1 to {limits.STEPS:,}."
@@ -112,14 +113,15 @@ class _SectionParser:
         self._request = request
         self._context = context
         self._profile_context = context
-        self.remarks = list(_on_names(context.fly, request.place))
+        self.remarks: list[Remark] = list(_on_names(context.fly, request.place))
         if profile := request.profile:
             names = checked_names(profile.keys.get("names"), f"{profile.place}: names")
             self._profile_context = replace(context, fly=with_names(context.fly, names))
             self.remarks += [*_on_names(self._profile_context.fly, profile.place), *profile.remarks]
 
     def entries_of(self, reader: type[Section] | Sense) -> Iterator[Section]:
-        request, name = self._request, reader.name
+        request = self._request
+        name = reader.name
         given = request.keys.get(name)
         if not reader.repeats:
             yield self._own(reader, given, f"{request.place}, {name}")
@@ -135,7 +137,8 @@ class _SectionParser:
             yield self._own(reader, keys, f"{request.place}, {name} {number}")
 
     def _own(self, reader: type[Section] | Sense, keys: object, place: str) -> Section:
-        request, fly = self._request, self._context.fly
+        request = self._request
+        fly = self._context.fly
         if reader is Rewiring and request.profile and request.profile.has_transmitters:
             fly = self._profile_context.fly  # its only selectors are then the profile's
         folder = Path() if reader.name in request.overridden else request.folder
@@ -148,7 +151,8 @@ class _SectionParser:
     def _of_profile(
         self, profile: Profile, reader: type[Section] | Sense, keys: Keys, place: str
     ) -> Section:
-        context, is_built_in = self._profile_context, profile.label in PROFILES
+        context = self._profile_context
+        is_built_in = profile.label in PROFILES
         try:
             entry = Entry(keys, place, reader.keys, context.fly, profile.folder)
             section = reader.parse(entry, context)
@@ -161,11 +165,11 @@ class _SectionParser:
             ) from None
         for remark in entry.remarks:
             if is_built_in:
-                self.remarks.append(StandingNote(remark))
+                self.remarks.append(StandingNote(text_of(remark)))
             elif isinstance(remark, Clash):
                 # A profile is made to be passed on, so there a name with two meanings is a likely
                 # mistake, and a warning.
-                self.remarks.append(f"{place}: {remark}")
+                self.remarks.append(f"{place}: {remark.text}")
             else:
                 self.remarks.append(remark)
         return replace(section, is_of_profile=True)
@@ -192,8 +196,9 @@ def _with_organs(
     return *(sensing if entry is body else entry for entry in entries), *drives
 
 
-def _on_names(fly: Connectome, place: str) -> Iterator[str]:
-    names, lexicon = fly.selecting.names, fly.selecting.lexicon
+def _on_names(fly: Connectome, place: str) -> Iterator[Remark]:
+    names = fly.selecting.names
+    lexicon = fly.selecting.lexicon
     if names in (None, lexicon.own) or lexicon.vocabulary(names).has_matches:
         return
     remark = (

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from drosim.base.errors import InputError, Note, shown, suggest
+from drosim.base.errors import InputError, Note, Remark, shown, suggest
 from drosim.experiment.sources import Profile, Request, is_of_profile, read_request
 from drosim.inputs.fields import TABLES_WITHIN, Fields, Keys, plain_values
 from drosim.inputs.plasticity import Plasticity
@@ -48,7 +48,8 @@ def with_profile(request: Request) -> Request:
             f"{request.place} has the profile {expanded} in it already, and cannot take another. "
             "Leave the profile out, or start from the experiment's own file."
         )
-    source, label = _read(request, given), profile_label(given)
+    source = _read(request, given)
+    label = profile_label(given)
     remarks = list(_drop_replaced(keys, source))
     if label not in PROFILES:
         remarks += _on_double_scaling(keys, source)
@@ -138,18 +139,20 @@ def _merged(under: object, over: object) -> object:
     return both
 
 
-def _drop_replaced(keys: dict[str, Any], profile: Request) -> Iterator[str]:
+def _drop_replaced(keys: dict[str, Any], profile: Request) -> Iterator[Remark]:
     """Takes a fit's starting values out of `keys`, so that only its fitted ones count."""
     replaced = profile.keys.get(REPLACES, {})
     for name in _single_sections():
-        own, starts = keys.get(name), replaced.get(name)
+        own = keys.get(name)
+        starts = replaced.get(name)
         if isinstance(own, Mapping) and isinstance(starts, Mapping):
             keys[name] = {key: value for key, value in own.items() if starts.get(key) != value}
             for key in own.keys() - keys[name].keys():
                 yield Note(f"{name}.{key} is the fitted one of the {profile.place}.")
     for section in SECTIONS:
         if section.repeats and section.name in replaced:
-            starts, own = _entries(replaced, section), _entries(keys, section)
+            starts = _entries(replaced, section)
+            own = _entries(keys, section)
             keys[section.name] = [
                 entry for entry in own if plain_values(entry) not in starts
             ] or None

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from drosim.base import limits
-from drosim.base.errors import InputError, shown
+from drosim.base.errors import InputError, Remark, shown
 from drosim.experiment.upgrading import with_sense_fields
 from drosim.inputs.fields import Keys
 from drosim.inputs.registry import SECTIONS
@@ -38,7 +38,7 @@ class Profile:
     keys: Keys  # as it was written
     folder: Path  # where its relative paths start
     has_transmitters: bool  # those under [wiring] are its own, and so in its names
-    remarks: tuple[str, ...]
+    remarks: tuple[Remark, ...]
 
     @property
     def place(self) -> str:

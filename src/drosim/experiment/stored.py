@@ -41,7 +41,8 @@ class ExperimentRecord(TypedDict):
 
 def to_record(experiment: Experiment, fly: Connectome) -> tuple[ExperimentRecord, Arrays]:
     """The record, and its tables by the file names that it gives them."""
-    recorder, sections = Recorder(fly), dict[str, object]()
+    recorder = Recorder(fly)
+    sections = dict[str, object]()
     for section in SECTIONS:
         entries = []
         for number, entry in enumerate(experiment.each(section), 1):
@@ -113,12 +114,14 @@ def stimulus_spans(
     record: ExperimentRecord, section: type[Section], table_of: Callable[[type[Section], int], Any]
 ) -> list[tuple[float, float]]:
     """From when to when each drive, or each current, acts, in ms."""
-    duration, spans = parse_time(record["duration"], "duration"), set()
+    duration = parse_time(record["duration"], "duration")
+    spans = set()
     for number, entry in enumerate(entries_of(record, section)):
         start, stop = span_of(entry, duration)
         if times := [parse_time(time, "times") for time in entry.get("times", ())]:
             due = [time for time in times if start <= time < stop] or [math.inf]
-            start, stop = min(due), min(stop, max(due))
+            start = min(due)
+            stop = min(stop, max(due))
         if "count" in entry:
             width = parse_time(entry.get("width", "0ms"), "width")
             stop = min(stop, start + (entry["count"] - 1) * 1000 / entry["frequency"] + width)
@@ -126,7 +129,8 @@ def stimulus_spans(
             rows = np.flatnonzero(np.any(table_of(section, number), axis=1))
             ends = np.array([rows[0], rows[-1] + 1] if len(rows) else [math.inf] * 2)
             first, end = (start + ends * parse_time(entry["every"], "every")).tolist()
-            start, stop = first, min(stop, end)
+            start = first
+            stop = min(stop, end)
         if start <= stop and entry.get(str(section.level_key)) != 0:
             spans.add((start, stop))
     return sorted(spans)

@@ -30,7 +30,8 @@ _DRUM = {"period": 30, "contrast": 1}
 
 @dataclass(frozen=True)
 class ArenaKeys(Section):
-    name, repeats = "arena", False
+    name = "arena"
+    repeats = False
     keys = ("drum", *_DRUM, "background", *THINGS, *OWN_KEYS)
 
     values: Keys = field(default_factory=dict)  # as they are recorded; empty without an arena

@@ -17,7 +17,8 @@ _ORGANS = ("eye", "nose")
 
 @dataclass(frozen=True)
 class BodyKeys(Section):
-    name, repeats = "body", False
+    name = "body"
+    repeats = False
     keys = (
         *OWN_KEYS,
         "tethered",
@@ -86,8 +87,8 @@ class BodyKeys(Section):
 
     @classmethod
     def describe(cls, recorded: Keys) -> Iterator[str]:
-        kind = "tethered " * recorded["tethered"] + recorded["kind"].rpartition(":")[2]
-        yield f"moved the {kind} body" + " in an open loop" * (recorded["loop"] == "open")
+        kind = ("tethered " if recorded["tethered"] else "") + recorded["kind"].rpartition(":")[2]
+        yield f"moved the {kind} body" + (" in an open loop" if recorded["loop"] == "open" else "")
 
     def add_to(self, draft: Draft) -> None:
         """Its senses are drives of their own, and the engine closes the loop."""

@@ -22,7 +22,8 @@ class Current(Levelled):
 
     @classmethod
     def parse(cls, entry: Entry, context: Context) -> "Current":
-        cells, most = entry.cells("neurons"), limits.MAGNITUDE
+        cells = entry.cells("neurons")
+        most = limits.MAGNITUDE
         level: float | TimeTable
         train = Train.parse(entry, context.parameters.dt, True)
         if chosen_key(entry, ("mv", "table")) == "mv":

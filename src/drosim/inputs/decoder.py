@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from drosim.base.errors import InputError, StandingNote
+from drosim.base.errors import InputError, StandingNote, text_of
 from drosim.base.ids import is_list
 from drosim.base.units import format_time
 from drosim.connectome.connectome import with_names
@@ -42,15 +42,20 @@ class Command:
 
 def parse_decoder(body: Entry) -> Iterator[Command]:
     """Yields a body's commands. The usual decoder warns of those whose cells are lacking."""
-    given, fly, folder = body.get("decoder", USUAL_DECODER), body.fly, body.folder
-    place, is_usual = f"{body.place}, decoder", "decoder" not in body
+    given = body.get("decoder", USUAL_DECODER)
+    fly = body.fly
+    folder = body.folder
+    place = f"{body.place}, decoder"
+    is_usual = "decoder" not in body
     if isinstance(given, str | os.PathLike):
         path = folder / Path(given).expanduser()
-        file, folder = Fields(_read(path), place, ("names", "command")), path.parent
+        file = Fields(_read(path), place, ("names", "command"))
+        folder = path.parent
         names = checked_names(
             file.get("names", fly.selecting.names or "") or None, f"{place}: names"
         )
-        given, fly = file.get("command", []), with_names(fly, names)
+        given = file.get("command", [])
+        fly = with_names(fly, names)
     commands = [given] if isinstance(given, Mapping) else given
     if not is_list(commands):
         raise body.fault("decoder", "is neither a file nor a list of commands.")
@@ -71,7 +76,9 @@ def parse_decoder(body: Entry) -> Iterator[Command]:
             raise entry.fault(
                 "neurons", "have no side, and a turn follows the right less the left."
             )
-        body.remarks += map(StandingNote, entry.remarks) if is_usual else entry.remarks
+        body.remarks += (
+            [StandingNote(text_of(each)) for each in entry.remarks] if is_usual else entry.remarks
+        )
         yield command
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drosim.base.arrays import NOBODY, Floats, Ints, Longs, Mask
+from drosim.base.errors import Remark
 from drosim.base.units import step_at
 from drosim.connectome.connectome import Connectome
 from drosim.models.parameters import Parameters
@@ -98,8 +99,10 @@ class Draft:
     def __init__(
         self, fly: Connectome, parameters: Parameters, duration: float, place: str
     ) -> None:
-        self.fly, self.parameters, self.place = fly, parameters, place
-        self.remarks: list[str] = []
+        self.fly = fly
+        self.parameters = parameters
+        self.place = place
+        self.remarks: list[Remark] = []
         self.steps = self.step_at(duration, place, "duration")
         self.delay = self.step_at(parameters.delay, place, "delay")
         self.refractory = self.step_at(parameters.refractory, place, "refractory")
@@ -128,7 +131,8 @@ class Draft:
 
     def with_own_drives(self) -> "Draft":
         twin = copy.copy(self)
-        twin.drives, twin.remarks = [*self.drives], []
+        twin.drives = [*self.drives]
+        twin.remarks = []
         return twin
 
     def step_at(self, ms: float, place: str, name: str) -> int:

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, fields
 
 import numpy as np
 
-from drosim.base.errors import InputError
+from drosim.base.errors import InputError, Remark, text_of
 from drosim.base.ids import is_list
 from drosim.base.units import format_time, is_on_a_step, parse_time, to_steps
 from drosim.base.words import counted
@@ -40,12 +40,13 @@ class Drive(Levelled):
 
     times: tuple[float, ...] | None = None  # of listed kicks, in place of a level
     sensed: Sensed | None = None
-    remarks: tuple[str, ...] = ()
+    remarks: tuple[Remark, ...] = ()
     isolates: bool = False  # its cells get no synaptic input
 
     @classmethod
     def parse(cls, entry: Entry, context: Context) -> "Drive":
-        cells, sensed = entry.cells("neurons"), None
+        cells = entry.cells("neurons")
+        sensed = None
         if "origin" in entry:
             sensed = Sensed(
                 origin=str(entry.get("origin")),
@@ -53,7 +54,8 @@ class Drive(Levelled):
                 credit=str(entry.get("credit", "")),
                 of_body=entry.flag("of_body"),
             )
-        parameters, times = context.parameters, None
+        parameters = context.parameters
+        times = None
         level: float | TimeTable = 0.0
         train = Train.parse(entry, parameters.dt, "rate" in entry)
         match (
@@ -116,11 +118,12 @@ class Drive(Levelled):
         if self.times is None:
             draft.drives.append(self.source_in(draft))
             return
-        (first, stop), dt = self.steps_in(draft), draft.parameters.dt
+        (first, stop) = self.steps_in(draft)
+        dt = draft.parameters.dt
         if moved := [time for time in self.times if not is_on_a_step(time, dt)]:
             draft.step_at(moved[0], self.place, "a kick time")
             if moved[1:]:
-                draft.remarks[-1] += f" So were {len(moved) - 1:,} more."
+                draft.remarks[-1] = f"{text_of(draft.remarks[-1])} So were {len(moved) - 1:,} more."
         steps = [to_steps(time, dt) for time in self.times]
         due = [step for step in steps if first <= step < stop]
         if len(due) < len(steps):

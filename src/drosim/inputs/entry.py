@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from drosim.base.arrays import Ints
-from drosim.base.errors import InputError, shown
+from drosim.base.errors import InputError, Remark, shown
 from drosim.base.ids import is_list, parse_ids
 from drosim.connectome.connectome import Connectome
 from drosim.inputs.fields import Fields
@@ -32,7 +32,7 @@ class Entry(Fields):
         self.fly = fly
         self.folder = folder
         self.is_given = True  # False for a section that the experiment does not have
-        self.remarks: list[str] = []  # on the names in its selectors
+        self.remarks: list[Remark] = []  # on the names in its selectors
 
     def cells(self, key: str) -> Cells:
         value = self.get(key)
@@ -43,7 +43,7 @@ class Entry(Fields):
         label = value if isinstance(value, str) else self.get(f"{key}_selector", "")
         return Cells(indices, str(label) or None)
 
-    def listed(self, value: Any, key: str) -> Ints:
+    def listed(self, value: object, key: str) -> Ints:
         """Indices in the order of a list of IDs, or ascending for a selector."""
         place = f"{self.place}: {key}"
         if isinstance(value, str):

@@ -36,7 +36,8 @@ def read_factors(entry: Entry) -> Floats | None:
         return np.asarray(rows)
     if "factors" not in entry:
         return None
-    given, place = entry.get("factors"), f"{entry.place}: factors"
+    given = entry.get("factors")
+    place = f"{entry.place}: factors"
     with _opened(getattr(given, "learned", given), entry) as table:
         used = [table.require(names) for names in _COLUMNS]
         if not hasattr(given, "learned") and "synapses" not in table.names:  # not drosim's own
@@ -46,7 +47,8 @@ def read_factors(entry: Entry) -> Floats | None:
         raise InputError(f"{place} has a header and no edges.")
     rows = np.concatenate(parts)
     pairs, counts = np.unique(rows[:, :2], axis=0, return_counts=True)
-    for pre, post in entry.fly.graph.ids[pairs[counts > 1][:1].astype(np.int64)]:
+    if len(wrong := entry.fly.graph.ids[pairs[counts > 1].astype(np.int64)]):
+        pre, post = wrong[0]
         raise InputError(
             f"{place} has the edge from {pre} to {post} more than once. If it is of several trials "
             "or times, keep the rows of one."
@@ -100,7 +102,8 @@ def _rows(entry: Entry, pre: Any, post: Any, factor: Any) -> Floats:
     from drosim.tables.values import to_ids, to_numbers
 
     values = to_numbers(factor)
-    for row in np.flatnonzero((values < 0) | (values > 1))[:1]:
+    if len(wrong := np.flatnonzero((values < 0) | (values > 1))):
+        row = wrong[0]
         raise factor.fault(row, "is not a factor from 0 to 1.")
     ends = (entry.fly.selecting.indices_of(to_ids(ids), ids.source) for ids in (pre, post))
     return np.column_stack([*ends, values]).astype(np.float32)

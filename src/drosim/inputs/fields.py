@@ -19,7 +19,7 @@ _REAL = (int, float, np.integer, np.floating)
 TABLES_WITHIN = ("signs", "eye", "nose", "options")
 
 
-def plain_values(value: Any) -> Any:
+def plain_values(value: object) -> Any:
     """Returns some keys' values as a TOML file would hold them."""
     if isinstance(value, Mapping):
         return {str(key): plain_values(each) for key, each in value.items() if each is not None}
@@ -57,7 +57,7 @@ class Fields:
     def __contains__(self, key: str) -> bool:
         return key in self._values
 
-    def get(self, key: str, default: Any = None) -> Any:
+    def get(self, key: str, default: object = None) -> Any:
         """Without a default, the key is required."""
         if key not in self and default is None:
             raise InputError(f"{self.place}: the key {key} is missing.")

@@ -42,7 +42,8 @@ class Gap(Section):
 
     @classmethod
     def describe(cls, recorded: Keys) -> Iterator[str]:
-        senders, receivers = describe_cells(recorded, "from"), describe_cells(recorded, "to")
+        senders = describe_cells(recorded, "from")
+        receivers = describe_cells(recorded, "to")
         yield (
             f"coupled {senders} {'with' if recorded['both_ways'] else 'to'} {receivers} "
             "electrically"

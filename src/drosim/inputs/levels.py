@@ -41,7 +41,8 @@ class Levelled(Timed):
         }
 
     def source_in(self, draft: Draft) -> Source:
-        neurons, table = self.cells.indices, self.level
+        neurons = self.cells.indices
+        table = self.level
         first, stop = self.steps_in(draft)
         if not isinstance(table, TimeTable):
             column = np.zeros(len(neurons), np.int32)

@@ -34,7 +34,8 @@ class OwnClass:
 
     @classmethod
     def parse(cls, entry: Entry, built_in: str) -> "OwnClass":
-        kind, options = entry.get("kind"), plain_keys(entry, "options")
+        kind = entry.get("kind")
+        options = plain_keys(entry, "options")
         if isinstance(kind, type):
             return cls(
                 f"{kind.__module__}:{kind.__qualname__}", options, _digest_of(kind), given=kind

@@ -39,7 +39,8 @@ class Pathway(Section):
         ends = entry.cells("from"), entry.cells("to")
         if "total" not in entry:
             return cls(entry.place, *ends, entry.number("factor"))
-        factor, total = entry.number("factor", 1), entry.amount("total", None)
+        factor = entry.number("factor", 1)
+        total = entry.amount("total", None)
         return cls(entry.place, *ends, factor, total, entry.flag("total_of_all_edges"))
 
     def record(self, recorder: Recorder) -> Keys:
@@ -53,14 +54,16 @@ class Pathway(Section):
 
     @classmethod
     def describe(cls, recorded: Keys) -> Iterator[str]:
-        senders, targets = describe_cells(recorded, "from"), describe_cells(recorded, "to")
+        senders = describe_cells(recorded, "from")
+        targets = describe_cells(recorded, "to")
         evened = f" to {recorded['total']:g} synapses a target, and" if "total" in recorded else ""
         yield (
             f"scaled the connections from {senders} to {targets}{evened} by {recorded['factor']:g}"
         )
 
     def add_to(self, draft: Draft) -> None:
-        senders, targets = self.senders.indices, self.targets.indices
+        senders = self.senders.indices
+        targets = self.targets.indices
         if self.total is None:
             draft.scalings.append(Scaling(senders, targets, self.factor))
             return

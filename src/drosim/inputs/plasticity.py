@@ -48,7 +48,7 @@ class Plasticity(Section):
     @classmethod
     def describe(cls, recorded: Keys) -> Iterator[str]:
         senders, targets, teachers = (describe_cells(recorded, key) for key in ("from", "to", "by"))
-        start = ", starting from earlier factors" * ("table" in recorded)
+        start = ", starting from earlier factors" if "table" in recorded else ""
         yield f"let {teachers} teach the connections from {senders} to {targets}{start}"
 
     def add_to(self, draft: Draft) -> None:

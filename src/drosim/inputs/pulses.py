@@ -22,7 +22,8 @@ class Train:
     def parse(cls, entry: Entry, dt: float, has_level: bool) -> "Train | None":
         if not any(key in entry for key in PULSE_KEYS):
             return None
-        for key in filter(entry.__contains__, ("table", "times")):
+        if wrong := [key for key in ("table", "times") if key in entry]:
+            key = wrong[0]
             raise entry.fault(key, "does not go with pulses. Remove one of the two.")
         if (
             not 1 / limits.MAGNITUDE

@@ -93,7 +93,8 @@ class Rewiring(Section):
 
     def add_to(self, draft: Draft) -> None:
         draft.shuffle = self.shuffle
-        draft.resample, signs = self.resample, {**SIGNS, **self.signs}
+        draft.resample = self.resample
+        signs = {**SIGNS, **self.signs}
         if self.signs:
             draft.sign = override_signs(
                 draft.sign, draft.fly.annotations["transmitter"], self.signs

@@ -42,7 +42,8 @@ class Recorder:
     def __init__(self, fly: Connectome) -> None:
         self.tables: Arrays = {}
         self.label = ""  # of the entry that is being recorded, such as "drive-2"
-        self._fly, self._ids = fly, fly.graph.ids
+        self._fly = fly
+        self._ids = fly.graph.ids
 
     def ids(self, indices: Ints) -> list[str]:
         def texts() -> SharedList:
@@ -86,7 +87,7 @@ class Section(ABC):
     is_of_profile: bool = field(default=False, kw_only=True)
 
     @classmethod
-    def entries_in(cls, given: Any) -> Iterator[Any]:
+    def entries_in(cls, given: object) -> Iterator[Any]:
         return expand(given, cls.keys, cls.level_key)
 
     @classmethod

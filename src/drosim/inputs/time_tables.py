@@ -88,7 +88,8 @@ def _are_positions(names: list[Any], ids: Longs) -> bool:
 def _map_columns(entry: Entry, cells: Cells, width: int, names: list[Any] | None) -> Ints:
     """Which column each of the cells follows."""
     if "channels" in entry:
-        key, channels = "channels", entry.get("channels")
+        key = "channels"
+        channels = entry.get("channels")
         if not is_list(channels) or len(channels := list(channels)) != width:
             raise entry.fault(key, f"must list a selector for each of the table's {width} columns.")
         members = [entry.listed(channel, key) for channel in channels]
@@ -115,7 +116,8 @@ def _map_columns(entry: Entry, cells: Cells, width: int, names: list[Any] | None
     for index, member in enumerate(members):
         column[member] = index
         claims[member] += 1
-    for neuron in cells.indices[claims[cells.indices] != 1][:1]:
+    if len(wrong := cells.indices[claims[cells.indices] != 1]):
+        neuron = wrong[0]
         raise InputError(
             f"{entry.place}: neuron {entry.fly.graph.ids[neuron]} is in {claims[neuron]} of the "
             "table's channels, and must be in exactly one.\nNarrow `neurons`, or change them."

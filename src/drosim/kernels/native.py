@@ -41,6 +41,7 @@ def ieee_floats() -> Iterator[None]:
 
 
 def _floats_are_ieee() -> bool:
-    smallest, epsilon = sys.float_info.min, sys.float_info.epsilon
+    smallest = sys.float_info.min
+    epsilon = sys.float_info.epsilon
     keeps_subnormals = smallest / 2 * 2 == smallest
     return keeps_subnormals and 1 + epsilon / 4 == 1 and 1 + epsilon * 0.75 > 1

@@ -14,14 +14,14 @@ def philox(counter: tuple[ArrayLike, ...], key: tuple[int, int]) -> NDArray[np.i
     x0, x1, x2, x3 = words
     key0, key1 = key
     for _ in range(10):
-        first, second = x0 * 0xD2511F53, x2 * 0xCD9E8D57
-        x0, x1, x2, x3 = (
-            second >> 32 ^ x1 ^ key0,
-            second & _LOW,
-            first >> 32 ^ x3 ^ key1,
-            first & _LOW,
-        )
-        key0, key1 = (key0 + 0x9E3779B9) & _LOW, (key1 + 0xBB67AE85) & _LOW
+        first = x0 * 0xD2511F53
+        second = x2 * 0xCD9E8D57
+        x0 = second >> 32 ^ x1 ^ key0
+        x1 = second & _LOW
+        x2 = first >> 32 ^ x3 ^ key1
+        x3 = first & _LOW
+        key0 = (key0 + 0x9E3779B9) & _LOW
+        key1 = (key1 + 0xBB67AE85) & _LOW
     return np.stack([x0, x1, x2, x3]).astype(np.int64)
 
 

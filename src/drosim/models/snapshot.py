@@ -65,7 +65,9 @@ class Snapshot:
         lengths = {name: len(values) for name, values in network.model.at_rest(network).items()}
         if {name: len(values) for name, values in self.state.items()} != lengths:
             raise ValueError("the snapshot is of another network")
-        step, neuron, amount = self.flight_step, self.flight_neuron, self.flight_amount
+        step = self.flight_step
+        neuron = self.flight_neuron
+        amount = self.flight_amount
         recent = (max(0, self.step - network.delay) <= step) & (step < self.step)
         known = (neuron >= 0) & (neuron < network.size) & (amount > 0)
         ordered = np.diff(step.astype(np.int64) * network.size + neuron) > 0

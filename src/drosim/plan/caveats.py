@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from drosim.base.arrays import NOBODY, Ints, marking
-from drosim.base.errors import Note, StandingNote
+from drosim.base.errors import Note, Remark, StandingNote
 from drosim.connectome.connectome import SYNTHETIC_NOTE, Connectome
 from drosim.connectome.describing import w_syn_note
 from drosim.connectome.sides import sides_note
@@ -35,13 +35,15 @@ NO_REFRACTORY = "a driven cell has no refractory period"
 
 def caveats(
     fly: Connectome, experiment: Experiment, network: Network, may_be_idle: bool = False
-) -> Iterator[str]:
+) -> Iterator[Remark]:
     """Yields warnings and notes. A control, or the background of an activation, `may_be_idle`."""
-    wiring, cells = network.wiring, network.physiology
+    wiring = network.wiring
+    cells = network.physiology
     has_background = bool(cells and (cells.is_noisy or cells.stirs_by_itself))
     yield from _on_connectome(fly, experiment)
     yield from experiment.remarks
-    drives, currents = experiment.each(Drive), experiment.each(Current)
+    drives = experiment.each(Drive)
+    currents = experiment.each(Current)
     rewiring = experiment.only(Rewiring)
     yield from rewiring.caveats()
     if experiment.has_body and not experiment.only(BodyKeys).decoder:
@@ -86,7 +88,7 @@ def uses_of(experiment: Experiment) -> list[Use]:
     ]
 
 
-def _on_connectome(fly: Connectome, experiment: Experiment) -> Iterator[str]:
+def _on_connectome(fly: Connectome, experiment: Experiment) -> Iterator[Remark]:
     if fly.synthetic:
         yield f"{fly.name} {SYNTHETIC_NOTE}"
     # What every run on a release has to assume is no mistake of this one.
@@ -101,11 +103,11 @@ def _on_connectome(fly: Connectome, experiment: Experiment) -> Iterator[str]:
         )
 
 
-def _on_output(drive: Drive, experiment: Experiment, wiring: Wiring) -> Iterator[str]:
+def _on_output(drive: Drive, experiment: Experiment, wiring: Wiring) -> Iterator[Remark]:
     """A cell may act without a sign: by teaching, or through a gap."""
     acting = [rule.teachers.indices for rule in experiment.each(Plasticity)]
     for gap in experiment.each(Gap):
-        acting += [gap.senders.indices, *[gap.receivers.indices] * gap.both_ways]
+        acting += [gap.senders.indices, *([gap.receivers.indices] if gap.both_ways else [])]
     neurons = drive.cells.indices
     others = neurons[~marking(len(wiring.ids), np.concatenate([NOBODY, *acting]))[neurons]]
     if mute := _count_without_output(others, wiring):
@@ -117,7 +119,8 @@ def _on_output(drive: Drive, experiment: Experiment, wiring: Wiring) -> Iterator
 
 
 def _count_without_output(neurons: Ints, wiring: Wiring) -> int:
-    first, stop = wiring.row_start[neurons], wiring.row_start[neurons + 1]
+    first = wiring.row_start[neurons]
+    stop = wiring.row_start[neurons + 1]
     has_output = (wiring.sign[neurons] != 0) & (first < stop)
     if wiring.has_cut_edges:
         kept = np.append(0, np.cumsum(wiring.weights[wiring.edges_of(neurons)] != 0))

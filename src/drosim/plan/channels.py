@@ -27,7 +27,8 @@ class Channels:
             and len(sources[0].neurons) == len(neurons)
         ):
             # An activation screen makes one of these for each candidate.
-            self.count, self.channel = 1, sources[0].column
+            self.count = 1
+            self.channel = sources[0].column
             self._routes: list[tuple[_Index, _Index]] = [(slice(1), slice(1))]
             return
         members = [np.searchsorted(neurons, source.neurons) for source in sources]

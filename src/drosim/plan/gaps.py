@@ -29,14 +29,16 @@ def gap_tables(draft: Draft, leak: Doubles, kind: Ints) -> Arrays:
             f"{first} and {second} both make {counted(len(repeats), 'link')}, whose couplings add "
             "up. An entry makes both directions unless it has both_ways = false."
         )
-    receiver, sender = pairs[order] >> 32, pairs[order] & 0xFFFFFFFF
+    receiver = pairs[order] >> 32
+    sender = pairs[order] & 0xFFFFFFFF
     coupled = np.union1d(sender, receiver).astype(np.int32)
     links = np.empty(len(pairs), LINK)
     links["sender"] = np.searchsorted(coupled, sender)
     links["y"] = leak[kind[receiver]] * np.array([gap.coupling for gap in draft.couplings])[entry]
     links["spikelet"] = np.array([gap.spikelet for gap in draft.couplings])[entry]
     sums = np.bincount(receiver, links["y"])
-    for neuron in np.flatnonzero(sums > _MOST_COUPLING)[:1]:
+    if len(wrong := np.flatnonzero(sums > _MOST_COUPLING)):
+        neuron = wrong[0]
         own = leak[kind[neuron]]
         raise InputError(
             f"{draft.couplings[entry[receiver == neuron].max()].place}: the couplings into neuron "

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from drosim.base import limits
 from drosim.base.arrays import Arrays, Floats, Ints, Longs, find_sorted, marking
-from drosim.base.errors import InputError
+from drosim.base.errors import InputError, Remark
 from drosim.base.memo import Cached, Memo, content_of
 from drosim.inputs.draft import Draft, LearningRule
 from drosim.models.constants import rounded_exp
@@ -22,7 +22,7 @@ class _Layout(NamedTuple):
     tables: Arrays
     first_factors: Floats
     places: Longs  # of its edges in the wiring
-    remarks: list[str]
+    remarks: list[Remark]
 
 
 _LAYOUTS = Cached(lambda: Memo[_Layout](2))
@@ -52,15 +52,16 @@ def learning_tables(draft: Draft, wiring: Wiring) -> tuple[Arrays, Floats, Ints]
 
 
 def _laid_out(draft: Draft, wiring: Wiring) -> _Layout:
-    remarks: list[str] = []
-    size, rules = len(wiring.ids), draft.learning_rules
+    remarks: list[Remark] = []
+    size = len(wiring.ids)
+    rules = draft.learning_rules
     synapses = wiring.weights if wiring.synapses is None else wiring.synapses
-    senders, targets, teachers = (
-        [np.empty(0, SENDER)],
-        [np.empty(0, TARGET)],
-        [np.empty(0, TEACHER)],
-    )
-    parts, places, factors = [np.empty(0, EDGE)], [np.empty(0, np.int64)], [np.empty(0, np.float32)]
+    senders = [np.empty(0, SENDER)]
+    targets = [np.empty(0, TARGET)]
+    teachers = [np.empty(0, TEACHER)]
+    parts = [np.empty(0, EDGE)]
+    places = [np.empty(0, np.int64)]
+    factors = [np.empty(0, np.float32)]
     for rule in rules:
         pre, found = _edges_between(wiring, rule.senders, rule.targets, draft.min_synapses)
         limits.refuse_above(
@@ -128,8 +129,10 @@ def _taught(
 ) -> tuple[NDArray[Any], NDArray[Any]]:
     pre, found = _edges_between(wiring, rule.teachers, rule.targets, draft.min_synapses)
     target = np.searchsorted(rule.targets, wiring.targets[found])
-    teachers, order = np.empty(len(found), TEACHER), np.argsort(target, kind="stable")
-    teachers["neuron"], teachers["synapses"] = pre[order], synapses[found[order]]
+    teachers = np.empty(len(found), TEACHER)
+    order = np.argsort(target, kind="stable")
+    teachers["neuron"] = pre[order]
+    teachers["synapses"] = synapses[found[order]]
     targets = np.zeros(len(rule.targets), TARGET)
     counts, total = (np.bincount(target, each, len(targets)) for each in (None, synapses[found]))
     targets["neuron"] = rule.targets
@@ -139,7 +142,7 @@ def _taught(
     return targets, teachers
 
 
-def _first_factors(rule: LearningRule, pre: Ints, post: Ints, remarks: list[str]) -> Floats:
+def _first_factors(rule: LearningRule, pre: Ints, post: Ints, remarks: list[Remark]) -> Floats:
     factors = np.ones(len(pre), np.float32)
     if (given := rule.first_factors) is None:
         return factors

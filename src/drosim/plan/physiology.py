@@ -7,7 +7,7 @@ import numpy as np
 
 from drosim.base import limits
 from drosim.base.arrays import NOBODY, Ints, marking
-from drosim.base.errors import InputError, Note
+from drosim.base.errors import InputError, Note, Remark
 from drosim.base.memo import Cached, Memo, content_of
 from drosim.inputs.draft import Draft, KickList, Source
 from drosim.models.constants import ConstantsRecord
@@ -21,7 +21,7 @@ from drosim.plan.learning import eligibility_decay, learning_tables
 _FROM_EXP = ("a", "b", "c", "k_h", "k_z", "sigma")
 
 
-_MADE = Cached(lambda: Memo[tuple[Physiology, list[str], list[CellValues]]](4))
+_MADE = Cached(lambda: Memo[tuple[Physiology, list[Remark], list[CellValues]]](4))
 _KINDS = Cached(lambda: Memo[tuple[list[CellValues], Ints]](4))
 
 
@@ -34,7 +34,7 @@ def make_physiology(draft: Draft, wiring: Wiring, stored: ConstantsRecord | None
         for part in parts
     )
 
-    def make() -> tuple[Physiology, list[str], list[CellValues]]:
+    def make() -> tuple[Physiology, list[Remark], list[CellValues]]:
         alone = draft.with_own_drives()
         values, kind = draft.fly.cache[_KINDS].get(
             (draft.parameters, own), lambda: _kinds_of_cell(draft)
@@ -56,7 +56,8 @@ def _physiology(
     kind: Ints,
 ) -> Physiology:
     constants = [own.constants(draft.parameters) for own in values]
-    kinds, decay = np.array([k for k, _ in constants], KIND), np.array([a for _, a in constants])
+    kinds = np.array([k for k, _ in constants], KIND)
+    decay = np.array([a for _, a in constants])
     for place, record in enumerate(stored.get("cells", ()) if stored else ()):
         decay[place] = record["A"]
         for name in _FROM_EXP:
@@ -93,8 +94,10 @@ def undrivable(draft: Draft, physiology: Physiology) -> Ints:
 def _kinds_of_cell(draft: Draft) -> tuple[list[CellValues], Ints]:
     """The distinct values, with the commonest first, and each neuron's place among them."""
     usual = CellValues.usual(draft.parameters)
-    places, kind = {usual: 0}, np.zeros(draft.fly.n_neurons, np.int32)
-    values, origins = [usual], [f"{draft.place}, model"]
+    places = {usual: 0}
+    kind = np.zeros(draft.fly.n_neurons, np.int32)
+    values = [usual]
+    origins = [f"{draft.place}, model"]
     for neurons, given, origin in draft.own_values:
         before = np.flatnonzero(np.bincount(kind[neurons]))
         which = np.searchsorted(before, kind[neurons])
@@ -113,7 +116,8 @@ def _kinds_of_cell(draft: Draft) -> tuple[list[CellValues], Ints]:
 
 
 def _check_values(own: CellValues, place: str, shared: Parameters) -> None:
-    taus, longest = (own.tau_membrane, own.tau_synapse), limits.TIME_CONSTANT_STEPS * shared.dt
+    taus = (own.tau_membrane, own.tau_synapse)
+    longest = limits.TIME_CONSTANT_STEPS * shared.dt
     if max(taus) > longest:
         raise InputError(
             f"{place}: in model 2 a time constant is at most {longest:g} ms, a million steps."
@@ -135,13 +139,15 @@ def _check_roles(draft: Draft, graded: Ints) -> None:
     inputs: list[Source | KickList] = [*draft.drives, *draft.kick_lists]
     driven = np.concatenate([NOBODY, *(source.neurons for source in inputs)])
     is_graded = marking(len(ids), graded)
-    for neuron in np.sort(driven[is_graded[driven]])[:1]:
+    if len(wrong := np.sort(driven[is_graded[driven]])):
+        neuron = wrong[0]
         raise InputError(
             f"{draft.place}: neuron {ids[neuron]} is graded, so it has no spikes to drive. "
             "Give it a [[current]] instead, or make it spike with graded = 0 under [[cells]]."
         )
     for gap in draft.couplings:
-        for neuron in np.intersect1d(spikelet_receivers(gap), driven)[:1]:
+        if len(wrong := np.intersect1d(spikelet_receivers(gap), driven)):
+            neuron = wrong[0]
             raise InputError(
                 f"{gap.place}: a spikelet would reach neuron {ids[neuron]}, which is driven. It "
                 "has no refractory period, so spikes could echo for ever.\nSet both_ways = false "
@@ -149,7 +155,8 @@ def _check_roles(draft: Draft, graded: Ints) -> None:
             )
     for rule in draft.learning_rules:
         counted = np.append(rule.senders, rule.teachers)
-        for neuron in np.sort(counted[is_graded[counted]])[:1]:
+        if len(wrong := np.sort(counted[is_graded[counted]])):
+            neuron = wrong[0]
             raise InputError(
                 f"{rule.place}: neuron {ids[neuron]} is graded, and learning counts spikes. "
                 "Leave it out of `from` and `by`."
@@ -168,10 +175,12 @@ def _check_sums(draft: Draft, wiring: Wiring) -> None:
             )
 
 
-def _remarks(draft: Draft, values: list[CellValues], kind: Ints) -> Iterator[str]:
+def _remarks(draft: Draft, values: list[CellValues], kind: Ints) -> Iterator[Remark]:
     if any(own.graded for own in values):
-        ignored = " They ignore adaptation and depression." * any(
-            own.graded and (own.adaptation or own.depression) for own in values
+        ignored = (
+            " They ignore adaptation and depression."
+            if any(own.graded and (own.adaptation or own.depression) for own in values)
+            else ""
         )
         remark = (
             "Graded cells have no spikes, so their rate is their release, in the Hz of a cell that "

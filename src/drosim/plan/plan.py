@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from drosim.base import limits
 from drosim.base.arrays import Floats, Ints, Mask
-from drosim.base.errors import InputError
+from drosim.base.errors import InputError, Remark
 from drosim.base.memo import Cached, Memo, content_of
 from drosim.base.units import to_steps
 from drosim.connectome.connectome import Connectome
@@ -47,14 +47,14 @@ class Plan:
     schedule: Schedule
     steps: int
     stimulated: Mask
-    remarks: tuple[str, ...]  # on its times
+    remarks: tuple[Remark, ...]  # on its times
     # The same object in plans that differ only in what is driven or silenced.
     family: object = field(default_factory=_Family, kw_only=True)
     # What a body's senses gave the brain in each trial of a stored run, to take in its place.
     replay: Callable[[int], Iterator[NDArray[np.uint16]]] | None = field(default=None, kw_only=True)
 
     @property
-    def warnings(self) -> tuple[str, ...]:
+    def warnings(self) -> tuple[Remark, ...]:
         return *caveats(self.connectome, self.experiment, self.network), *self.remarks
 
     @property
@@ -68,7 +68,8 @@ class Plan:
         """After which the factors of a run's plastic edges are kept."""
         if not (self.network.physiology and self.network.physiology.is_plastic):
             return []
-        every, dt = self.experiment.only(Probes).learning_every, self.experiment.parameters.dt
+        every = self.experiment.only(Probes).learning_every
+        dt = self.experiment.parameters.dt
         return [*(range(0, self.steps, to_steps(every, dt)) if every else ()), self.steps]
 
     def also_silencing(self, neurons: Ints, holds: bool = False) -> "Plan":
@@ -80,7 +81,8 @@ class Plan:
         """As if the experiment had this steady drive too, without planning the rest again."""
         draft = self.schedule.draft.with_own_drives()
         drive.add_to(draft)
-        schedule, stimulated = self.schedule.with_drives_of(draft), self.stimulated.copy()
+        schedule = self.schedule.with_drives_of(draft)
+        stimulated = self.stimulated.copy()
         stimulated[drive.cells.indices] |= drive.steady_level != 0
         network = replace(
             self.network, driven=schedule.driven, drive_channel=schedule.drives.channel
@@ -109,10 +111,12 @@ def make_plan(
     fly: Connectome, experiment: Experiment, stored_constants: ConstantsRecord | None = None
 ) -> Plan:
     """`stored_constants` are those of an earlier run that this one is to repeat."""
-    draft, constants = draft_of(fly, experiment), Constants.of(experiment.parameters)
+    draft = draft_of(fly, experiment)
+    constants = Constants.of(experiment.parameters)
     if stored_constants:
         constants = constants.with_record(stored_constants)
-    wiring, is_model_2 = prepared_wiring(draft), experiment.model is PHYSIOLOGY
+    wiring = prepared_wiring(draft)
+    is_model_2 = experiment.model is PHYSIOLOGY
     physiology = make_physiology(draft, wiring, stored_constants) if is_model_2 else None
     _check_learning_record(experiment, draft, physiology)
     schedule = Schedule(draft, constants.membrane_decay, physiology)

@@ -33,7 +33,8 @@ def relabel(draft: Draft, seed: int) -> None:
             (dealing, content_of(neurons)), lambda: np.sort(new[neurons])
         )
 
-    sign, draft.sign = draft.sign, np.empty_like(draft.sign)
+    sign = draft.sign
+    draft.sign = np.empty_like(draft.sign)
     draft.sign[new] = sign
     draft.scalings = [
         replace(s, senders=moved(s.senders), targets=moved(s.targets)) for s in draft.scalings
@@ -57,7 +58,8 @@ def relabel(draft: Draft, seed: int) -> None:
 
 def relabelled(graph: Graph, new: Ints) -> Graph:
     old = np.argsort(new)
-    first, stop = graph.row_start[old], graph.row_start[old + 1]
+    first = graph.row_start[old]
+    stop = graph.row_start[old + 1]
     edges = runs_of(first, stop)
     targets = new[graph.targets[edges]]
     order = np.argsort(np.repeat(np.arange(len(new)), stop - first) << 32 | targets)
@@ -69,7 +71,8 @@ def relabelled(graph: Graph, new: Ints) -> Graph:
 
 def _new_labels(draft: Draft, seed: int) -> Ints:
     """Cells that cannot be driven stay among themselves, so that every drive is still allowed."""
-    size, annotations = draft.fly.n_neurons, draft.fly.annotations
+    size = draft.fly.n_neurons
+    annotations = draft.fly.annotations
     own = [(neurons, values) for neurons, values, _ in draft.own_values]
     role = (by_neuron(size, "graded", 0.0, own) > 0).astype(np.int8)
     for gap in draft.couplings:

@@ -22,8 +22,11 @@ _BLOCK_EDGES = 2**20
 
 class _Bundle:
     def __init__(self, pathways: tuple[int, ...], edges: Ints, synapses: Ints) -> None:
-        self.pathways, self.edges, self.synapses = pathways, edges, synapses
-        self.factor, self.has_fractions = 1.0, False
+        self.pathways = pathways
+        self.edges = edges
+        self.synapses = synapses
+        self.factor = 1.0
+        self.has_fractions = False
         self.total = _FRACTIONS * int(synapses.sum(dtype=np.int64))
 
 
@@ -101,7 +104,8 @@ def _bundled(graph: Graph, scalings: Sequence[Scaling]) -> Iterator[tuple[tuple[
 
 def _passes(size: int, scalings: Sequence[Scaling]) -> Iterator[tuple[Ints, Ints]]:
     """Senders, and each target's pathway or −1. A `total` is many with one pass."""
-    senders, pathway_of = NOBODY, NOBODY
+    senders = NOBODY
+    pathway_of = NOBODY
     for number, scaling in enumerate(scalings):
         if not (
             number
@@ -110,7 +114,8 @@ def _passes(size: int, scalings: Sequence[Scaling]) -> Iterator[tuple[Ints, Ints
         ):
             if number:
                 yield senders, pathway_of
-            senders, pathway_of = scaling.senders, np.full(size, -1, np.int32)
+            senders = scaling.senders
+            pathway_of = np.full(size, -1, np.int32)
         pathway_of[scaling.targets] = number
     if scalings:
         yield senders, pathway_of

@@ -54,7 +54,8 @@ class Schedule:
         return twin
 
     def _take_drives(self, draft: Draft) -> None:
-        self.draft, sources = draft, [*draft.drives, *draft.currents]
+        self.draft = draft
+        sources = [*draft.drives, *draft.currents]
         self.driven = _union([*draft.drives, *draft.kick_lists])
         self.drives = Channels(draft.drives, self.driven)
         timed: list[Source | Silence] = [*sources, *self._silences]
@@ -71,7 +72,9 @@ class Schedule:
 
     def also_silencing(self, silence: Silence) -> "Schedule":
         twin = copy.copy(self)
-        twin._silences, twin._latest, twin._latest_row = [*self._silences, silence], None, None
+        twin._silences = [*self._silences, silence]
+        twin._latest = None
+        twin._latest_row = None
         twin._changes = sorted({*self._changes, silence.first, silence.stop})
         twin.silenced = np.union1d(self.silenced, silence.neurons)
         return twin
@@ -95,7 +98,8 @@ class Schedule:
     def _between_changes(self, first: int, stop: int, longest: int) -> Iterator[Stimulus]:
         is_noisy = first < self._noise_stops
         silenced, held, varying, steady = self._period_at(first)
-        most, longest = longest, min(longest, max(1, TABLE_CELLS // max(varying, default=1)))
+        most = longest
+        longest = min(longest, max(1, TABLE_CELLS // max(varying, default=1)))
         while (start := first) < stop:
             steps = min(longest, stop - start)
             same = min(self.drives.row_ends(start), self.currents.row_ends(start)) - start
@@ -111,7 +115,8 @@ class Schedule:
 
     def _period_at(self, step: int) -> _Period:
         """The same arrays for as long as nothing changes, so that short stimuli stay cheap."""
-        period, latest = bisect.bisect_right(self._changes, step), self._latest
+        period = bisect.bisect_right(self._changes, step)
+        latest = self._latest
         if latest is None or latest[0] != period:
             now = [s for s in self._silences if s.first <= step < s.stop]
             silenced = marking(self._size, _union([s for s in now if not s.holds]))
@@ -122,7 +127,8 @@ class Schedule:
 
     def _row_at(self, step: int, end: int) -> tuple[Longs, Floats]:
         """A closed loop asks for one row many times."""
-        key, latest = (bisect.bisect_right(self._changes, step), end), self._latest_row
+        key = (bisect.bisect_right(self._changes, step), end)
+        latest = self._latest_row
         if latest is None or latest[0] != key:
             latest = self._latest_row = key, self._levels(step, 1)
         return latest[1]
@@ -145,14 +151,16 @@ class Schedule:
         return np.floor(chance, out=chance)
 
     def _kicks(self, first: int, steps: int) -> tuple[Ints, Ints]:
-        when, who = [NOBODY], [NOBODY]
+        when = [NOBODY]
+        who = [NOBODY]
         if not self._kick_lists:
             return when[0], who[0]
         for kicks in self._kick_lists:
             due = kicks.steps[slice(*np.searchsorted(kicks.steps, [first, first + steps]))]
             when.append(np.repeat(due, len(kicks.neurons)))
             who.append(np.tile(kicks.neurons, len(due)))
-        step, neuron = np.concatenate(when), np.concatenate(who)
+        step = np.concatenate(when)
+        neuron = np.concatenate(who)
         order = np.argsort(step)
         return step[order], neuron[order]
 

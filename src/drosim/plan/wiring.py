@@ -23,7 +23,8 @@ def prepared_wiring(draft: Draft) -> Wiring:
     """The very same object as before, if a recent draft asked for the same edges."""
     factors = tuple(scaling.factor for scaling in draft.scalings)
     ends = content_of(*(end for s in draft.scalings for end in (s.senders, s.targets)))
-    drawn, least = graph_key(draft), draft.min_synapses
+    drawn = graph_key(draft)
+    least = draft.min_synapses
 
     def wire() -> Wiring:
         """An experiment that changes no edge uses the store's own arrays, without a copy."""

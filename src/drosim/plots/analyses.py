@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar, NoReturn
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +15,11 @@ from drosim.plots.figures import add_legend, as_text, axes_or_new, label_rows, r
 from drosim.plots.heatmaps import draw_heatmap
 from drosim.results.analysis_data import SIGNIFICANT, AnalysisData
 
-_CURVES, _COLUMNS = 10, 100
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_CURVES = 10
+_COLUMNS = 100
 _NAMED = ("candidate", "readout")  # labels whose values speak for themselves
 
 
@@ -45,7 +49,7 @@ class NoSuchPlotError(InputError, AttributeError):
     """An AttributeError too, so that `hasattr` and a notebook's completion work."""
 
 
-def marked(data: AnalysisData, ax: Any, rows: Iterable[Row] | None = None) -> Any:
+def marked(data: AnalysisData, ax: "Axes", rows: Iterable[Row] | None = None) -> "Axes":
     """Marks a plot as synthetic or stormed. With `rows`, only their storms count."""
     stormed = data.stormed if rows is None else any(row["stormed"] for row in rows)
     return figures.mark_origin(ax, data.synthetic, stormed)
@@ -58,11 +62,13 @@ def with_an_effect(table: pa.Table) -> pa.Table:
 
 
 def row_name(data: AnalysisData, row: Row, labels: Sequence[str]) -> str:
-    return ", ".join(f"{name} " * (name not in _NAMED) + data.shown(row, name) for name in labels)
+    return ", ".join(
+        (f"{name} " if name not in _NAMED else "") + data.shown(row, name) for name in labels
+    )
 
 
 def label_with_title(
-    ax: Any, data: AnalysisData, rows: list[Row], labels: Sequence[str]
+    ax: "Axes", data: AnalysisData, rows: list[Row], labels: Sequence[str]
 ) -> list[str]:
     """The rows' names. What they all share becomes the plot's title."""
     shared = [name for name in labels[1:] if len({row[name] for row in rows}) == 1]
@@ -89,7 +95,7 @@ def axis_label(data: AnalysisData, before: str, readout: str | None) -> str:
     if readout and data.has_cells(readout):
         text += f" of {as_text(data.shown({'readout': readout}, 'readout'))}"
     unit = data.unit_of(readout)
-    return text[0].upper() + text[1:] + f", {unit}" * bool(unit and unit not in text)
+    return text[0].upper() + text[1:] + (f", {unit}" if unit and unit not in text else "")
 
 
 def draw_ranked(
@@ -99,41 +105,46 @@ def draw_ranked(
     what: str,
     readout: str | None,
     top: int,
-    ax: Any,
-) -> Any:
+    ax: "Axes | None",
+) -> "Axes":
     """`columns` hold the value, its interval and its q."""
     labels = data.labels
     if readout or labels[1:]:
         table, readout = of_readout(data, table, readout)
         labels = labels[:-1] or labels
-    rows, ax, entries = table.slice(0, row_count(top)).to_pylist(), axes_or_new(ax), {}
+    rows = table.slice(0, row_count(top)).to_pylist()
+    ax = axes_or_new(ax)
+    entries = {}
     for place, row in enumerate(rows):
         value, low, high, q = map(row.get, columns)
-        name, colour = "no test" if q is None else "not significant", figures.SILENCED
+        name = "no test" if q is None else "not significant"
+        colour = figures.SILENCED
         if row["stormed"]:
-            name, colour = "stormed", figures.STORM
+            name = "stormed"
+            colour = figures.STORM
         elif q is not None and q < SIGNIFICANT:
-            name, colour = f"q < {SIGNIFICANT}", figures.RESPONSE
+            name = f"q < {SIGNIFICANT}"
+            colour = figures.RESPONSE
         entries[name] = ax.plot(np.nan if value is None else value, place, "o", color=colour)[0]
         if low is not None:
             ax.hlines(place, low, high, color=colour)
     ax.axvline(0, color=figures.FAINT, zorder=0)
     label_rows(ax, label_with_title(ax, data, rows, labels))
     ax.set_xlabel(axis_label(data, what, readout), wrap=True)
-    ax.locator_params("x", nbins=int(ax.figure.get_figwidth()))
+    ax.locator_params("x", nbins=int(figures.inches_of(ax)[0]))
     add_legend(ax, [(handle, name) for name, handle in entries.items()])
     return marked(data, ax, rows)
 
 
-def draw_effects(data: AnalysisData, readout: str | None, top: int, ax: Any) -> Any:
+def draw_effects(data: AnalysisData, readout: str | None, top: int, ax: "Axes | None") -> "Axes":
     tested = with_an_effect(data.table)
     columns = "effect", "ci_low", "ci_high", "q"
     return draw_ranked(data, tested, columns, "Change in", readout, top, ax)
 
 
 def draw_conditions(
-    data: AnalysisData, table: pa.Table, down: str, value: str, top: int, ax: Any
-) -> Any:
+    data: AnalysisData, table: pa.Table, down: str, value: str, top: int, ax: "Axes | None"
+) -> "Axes":
     """A heat map of the label `down` × all other labels."""
     across = [name for name in reversed(data.labels) if name != down]
     cells: dict[str, dict[tuple[Any, ...], float]] = {}
@@ -149,9 +160,10 @@ def draw_conditions(
     def order(key: tuple[Any, ...]) -> list[tuple[int, float, str]]:
         return [(0, v, "") if isinstance(v, int | float) else (-1, 0, str(v)) for v in key]
 
-    keys, is_change = sorted(names, key=order), value == "effect"
+    keys = sorted(names, key=order)
+    is_change = value == "effect"
     values = np.array([[of_row.get(key, 0) for key in keys] for of_row in cells.values()], float)
-    label = axis_label(data, "Change in" * is_change, None)
+    label = axis_label(data, "Change in" if is_change else "", None)
     ax = draw_heatmap(
         ax, values, list(cells), [names[k] for k in keys], row_count(top), is_change, label
     )
@@ -169,9 +181,9 @@ def draw_curves(
     y: str,
     readout: str | None,
     x: str | None,
-    ax: Any,
+    ax: "Axes | None",
     mark: tuple[str, float] | None = None,
-) -> Any:
+) -> "Axes":
     """`mark` is a named line across them."""
     varied = varied_keys(data)
     if not varied or (x or varied[0]) not in varied:
@@ -189,12 +201,13 @@ def draw_curves(
     values = table[x].unique().to_pylist()
     is_numeric = all(isinstance(value, int | float) for value in values)
     place = {value: value if is_numeric else index for index, value in enumerate(values)}
-    ax, entries = axes_or_new(ax), {}
+    ax = axes_or_new(ax)
+    entries = {}
     for name, rows in curves.items():
         rows.sort(key=lambda row: place[row[x]])
         points = [[place[r[x]], r[y], r["ci_low"], r["ci_high"], r["stormed"]] for r in rows]
         along, mean, low, high, stormed = np.array(points, float).T
-        style = {"marker": "o", "ms": 4, "ls": "-" if is_numeric else ""}
+        style: dict[str, Any] = {"marker": "o", "ms": 4, "ls": "-" if is_numeric else ""}
         entries[name] = ax.errorbar(along, mean, [mean - low, high - mean], **style)[0]
         if stormed.any():
             crosses = along[stormed > 0], mean[stormed > 0]
@@ -203,6 +216,8 @@ def draw_curves(
         entries[mark[0]] = ax.axvline(mark[1], color=figures.DRIVEN)
     if not is_numeric:
         ax.set_xticks(range(len(values)), [as_text(value) for value in values])
-    ax.set(xlabel=as_text(x), ylabel=axis_label(data, "Change in" * (y == "effect"), readout))
+    ax.set(
+        xlabel=as_text(x), ylabel=axis_label(data, "Change in" if y == "effect" else "", readout)
+    )
     add_legend(ax, [(handle, name) for name, handle in entries.items() if name])
     return marked(data, ax, itertools.chain(*curves.values()))

@@ -1,6 +1,6 @@
 """What a body did, and the cells that moved it."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,7 +11,11 @@ from drosim.inputs.fields import Keys
 from drosim.plots import figures
 from drosim.results.run_data import RunData, decoder_cells
 
-_TRIALS, _BINS = 30, 100
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_TRIALS = 30
+_BINS = 100
 _THINGS = {"post": ("o", "black"), "target": ("o", figures.STORM), "odour": ("*", figures.LINES[2])}
 
 
@@ -21,8 +25,9 @@ def arrow(heading: float) -> Any:
     return np.column_stack([turned.real, turned.imag])
 
 
-def draw_paths(run: RunData, ax: Any, trial: int | None = None) -> Any:
-    ax, entries = figures.axes_or_new(ax), {}
+def draw_paths(run: RunData, ax: "Axes | None", trial: int | None = None) -> "Axes":
+    ax = figures.axes_or_new(ax)
+    entries = {}
     for path in map(
         run.path_of, range(min(len(run.trials), _TRIALS)) if trial is None else [trial]
     ):
@@ -42,8 +47,9 @@ def draw_paths(run: RunData, ax: Any, trial: int | None = None) -> Any:
     return figures.mark_origin(ax, run.synthetic, run.stormed)
 
 
-def draw_heading(run: RunData, ax: Any) -> Any:
-    ax, entries = figures.axes_or_new(ax), {}
+def draw_heading(run: RunData, ax: "Axes | None") -> "Axes":
+    ax = figures.axes_or_new(ax)
+    entries = {}
     for path in map(run.path_of, range(min(len(run.trials), _TRIALS))):
         times = path["time"].to_numpy()
         entries["fly"] = ax.plot(times, path["heading"].to_numpy(), color=figures.RESPONSE, lw=1.2)[
@@ -56,7 +62,7 @@ def draw_heading(run: RunData, ax: Any) -> Any:
     return figures.mark_origin(ax, run.synthetic, run.stormed)
 
 
-def draw_decoder(run: RunData, ax: Any, trial: int | None = None) -> Any:
+def draw_decoder(run: RunData, ax: "Axes | None", trial: int | None = None) -> "Axes":
     """The mean over trials, or one."""
     if not (len(run.trajectory) and decoder_cells(run)):
         raise InputError("This body's decoder has no cells.")
@@ -65,14 +71,15 @@ def draw_decoder(run: RunData, ax: Any, trial: int | None = None) -> Any:
             np.int64
         )
     )
-    ax, hz = figures.axes_or_new(ax), _decoder_rates(run, edges, trial)
+    ax = figures.axes_or_new(ax)
+    hz = _decoder_rates(run, edges, trial)
     rows = np.arange(len(hz) + 1) - 0.5
     cells = ax.pcolormesh(edges * run.dt / 1000, rows, hz, cmap="Blues", vmin=0, vmax=hz.max() or 1)
     ax.figure.colorbar(cells, ax=ax, label="Hz")
     is_cut = [run.protocol.silenced[members].all() for members in decoder_cells(run).values()]
     names = zip(decoder_cells(run), is_cut, strict=True)
     figures.label_rows(
-        ax, [figures.as_text(name + ", silenced" * bool(cut)) for name, cut in names]
+        ax, [figures.as_text(name + (", silenced" if cut else "")) for name, cut in names]
     )
     ax.set_xlabel("Time, s")
     return figures.mark_origin(ax, run.synthetic, run.stormed)
@@ -80,10 +87,8 @@ def draw_decoder(run: RunData, ax: Any, trial: int | None = None) -> Any:
 
 def _decoder_rates(run: RunData, edges: Longs, trial: int | None) -> Doubles:
     """By group and bin."""
-    groups, trials = (
-        decoder_cells(run).values(),
-        range(len(run.trials)) if trial is None else [trial],
-    )
+    groups = decoder_cells(run).values()
+    trials = range(len(run.trials)) if trial is None else [trial]
     cells = np.unique(np.concatenate(list(groups)))
     slot = np.full(len(run.ids), len(cells))
     slot[cells] = np.arange(len(cells))

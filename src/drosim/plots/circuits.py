@@ -2,23 +2,30 @@
 
 import itertools
 import textwrap
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from drosim.base.arrays import Doubles
 from drosim.base.words import counted
 from drosim.plots import figures
-from drosim.plots.figures import add_legend, as_text, axes_or_new
+from drosim.plots.figures import add_legend, as_text, axes_or_new, inches_of
 from drosim.plots.layout import Point, lay_out
 from drosim.results.analysis_data import SIGNIFICANT
 from drosim.results.circuit import Circuit, CircuitEdge, CircuitNode
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.text import Text
+
 USUAL_WIDTH = 7  # inches
-_INCHES_ACROSS, _INCHES_DOWN = 1.3, 1.15  # for a node
+_INCHES_ACROSS = 1.3
+_INCHES_DOWN = 1.15  # for a node
 _INCHES_OF_ENDS = 0.68  # over which the edges onto a node spread
 _FILLS = {"stimulated": "#fbe6cf", "between": "#f1f3f5", "explained": "#d5e6f5"}
 _EXCITES, _INHIBITS = "#3d4852", "#8e44ad"
-_ARROW, _BAR = "-|>,head_length=0.35,head_width=0.18", "|-|,widthA=0,widthB=0.35"
+_ARROW = "-|>,head_length=0.35,head_width=0.18"
+_BAR = "|-|,widthA=0,widthB=0.35"
 
 
 def height_of(circuit: Circuit, width: float) -> float:
@@ -26,9 +33,9 @@ def height_of(circuit: Circuit, width: float) -> float:
     return 0.9 + _INCHES_DOWN * len(_rows(circuit, width))
 
 
-def draw_circuit(circuit: Circuit, *, ax: Any = None) -> Any:
+def draw_circuit(circuit: Circuit, *, ax: "Axes | None" = None) -> "Axes":
     ax = axes_or_new(ax, (USUAL_WIDTH, height_of(circuit, USUAL_WIDTH)))
-    rows = _rows(circuit, ax.figure.get_figwidth() * ax.get_position().width / 0.8)
+    rows = _rows(circuit, inches_of(ax)[0] * ax.get_position().width / 0.8)
     ax.set(xlim=(0, 1), ylim=(len(rows) - 0.5, -0.5))
     ax.set_axis_off()
     edges = sorted(circuit.edges, key=lambda edge: -abs(edge["mv"]))
@@ -45,7 +52,8 @@ def draw_circuit(circuit: Circuit, *, ax: Any = None) -> Any:
 
 def _rows(circuit: Circuit, width: float) -> list[list[CircuitNode]]:
     """A depth that is too wide takes several."""
-    most, rows = max(2, int(width / _INCHES_ACROSS)), []
+    most = max(2, int(width / _INCHES_ACROSS))
+    rows = []
     for _, group in itertools.groupby(circuit.nodes, lambda node: node["depth"]):
         nodes = list(group)
         count = -(-len(nodes) // most)
@@ -53,14 +61,14 @@ def _rows(circuit: Circuit, width: float) -> list[list[CircuitNode]]:
     return rows
 
 
-def _draw_node(ax: Any, node: CircuitNode, place: Point) -> Any:
+def _draw_node(ax: "Axes", node: CircuitNode, place: Point) -> "Text":
     lines = textwrap.wrap(as_text(node.get("label", node["name"])), 18)
     lines.append(f"{counted(node['n_neurons'], 'cell')}, {node['rate']:.3g} Hz")
     if "effect" in node:
         ratio = node["ratio"]
         change = f"{node['effect']:+.2g} Hz" if ratio is None else f"{ratio - 1:+.0%}"
         is_unsure = node["q"] is not None and node["q"] >= SIGNIFICANT
-        lines.append(f"silenced: {change.replace('-', '−')}{' n.s.' * is_unsure}")
+        lines.append(f"silenced: {change.replace('-', '−')}{' n.s.' if is_unsure else ''}")
     is_needed = node.get("needed", False)
     box = {
         "boxstyle": "round,pad=0.35",
@@ -73,7 +81,7 @@ def _draw_node(ax: Any, node: CircuitNode, place: Point) -> Any:
     return text
 
 
-def _label_spots(ax: Any, curves: list[Any], nodes: list[Point]) -> list[Point]:
+def _label_spots(ax: "Axes", curves: list[Any], nodes: list[Point]) -> list[Point]:
     """Near the middle of each, but clear of the other edges, the labels and the nodes."""
     spots: list[Point] = []
     for curve in curves:
@@ -86,7 +94,7 @@ def _label_spots(ax: Any, curves: list[Any], nodes: list[Point]) -> list[Point]:
 
 
 def _draw_edge(
-    ax: Any, edge: CircuitEdge, curve: Any, spot: Point, target: Any, strongest: float
+    ax: "Axes", edge: CircuitEdge, curve: Any, spot: Point, target: Any, strongest: float
 ) -> None:
     colour, head = (_EXCITES, _ARROW) if edge["mv"] > 0 else (_INHIBITS, _BAR)
     line = {"color": colour, "lw": 0.6 + 1.8 * np.sqrt(abs(edge["mv"]) / strongest)}
@@ -99,18 +107,18 @@ def _draw_edge(
     ax.text(*spot, label, ha="center", va="center", size=7, color=colour, bbox=ground, zorder=4)
 
 
-def _inches(ax: Any) -> Any:
+def _inches(ax: "Axes") -> Doubles:
     """Of a unit along each axis."""
-    size = ax.get_position().size * ax.figure.get_size_inches()
-    return size / [1, np.subtract(*ax.get_ylim())]
+    size = np.multiply(ax.get_position().size, figures.inches_of(ax))
+    return np.asarray(size / [1, np.subtract(*ax.get_ylim())])
 
 
-def _distances(ax: Any, points: Any, others: Any) -> Any:
+def _distances(ax: "Axes", points: Doubles, others: Doubles) -> Doubles:
     """In inches across. A node is about twice as wide as it is high."""
-    return np.hypot(*((points[:, np.newaxis] - others) * _inches(ax) * [1, 2]).T).T
+    return np.asarray(np.hypot(*((points[:, np.newaxis] - others) * _inches(ax) * [1, 2]).T).T)
 
 
-def _add_key(ax: Any, circuit: Circuit) -> None:
+def _add_key(ax: "Axes", circuit: Circuit) -> None:
     def square(fill: str, edge: str, width: float) -> Any:
         return ax.plot([], [], "s", ms=9, mfc=fill, mec=edge, mew=width)[0]
 

@@ -3,15 +3,18 @@
 from collections.abc import Sequence
 from typing import Any
 
+from matplotlib.axes import Axes
+
 from drosim.inputs.fields import Fields
 
 RESPONSE, DRIVEN, SILENCED, FAINT, STORM = "#1f6fb2", "#d9822b", "#7a7a7a", "#c9ced4", "#c0392b"
 # Okabe and Ito's, which colour-blind readers can tell apart.
 LINES = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#56b4e9", "#e69f00", "#000000"
-_MOST_ROWS, _LONGEST = 200, 40
+_MOST_ROWS = 200
+_LONGEST = 40
 
 
-def axes_or_new(axes: Any, inches: tuple[float, float] | None = None) -> Any:
+def axes_or_new(axes: "Axes | None", inches: tuple[float, float] | None = None) -> "Axes":
     if axes is None:
         from matplotlib import pyplot
 
@@ -31,10 +34,12 @@ def new_axes(width: float, height: float, dpi: int = 100) -> Any:
     return PaperFigure((width, height), dpi, layout="constrained").subplots()
 
 
-def panels(axes: Any, count: int, columns: int | None = None) -> list[Any]:
+def panels(axes: "Axes", count: int, columns: int | None = None) -> list[Any]:
     """So many axes in the place of these, which become the first."""
-    columns = columns or min(count, 3 if axes.figure.get_figwidth() > 5 else 2)
-    grid = axes.get_subplotspec().subgridspec(-(-count // columns), columns)
+    columns = columns or min(count, 3 if inches_of(axes)[0] > 5 else 2)
+    place = axes.get_subplotspec()
+    assert place, "axes of a figure's grid have one"
+    grid = place.subgridspec(-(-count // columns), columns)
     axes.set_subplotspec(grid[0])
     made = [axes, *(axes_or_new(axes.figure.add_subplot(grid[n])) for n in range(1, count))]
     for panel in made:
@@ -46,9 +51,9 @@ def row_count(top: int) -> int:
     return Fields({"top": top}, "plot", ["top"]).integer("top", None, 1, _MOST_ROWS)
 
 
-def label_rows(axes: Any, names: Sequence[str], places: Any = None) -> None:
+def label_rows(axes: "Axes", names: Sequence[str], places: Any = None) -> None:
     """From the top down. The names are `as_text` already, and shrink to fit."""
-    points = 0.6 * 72 * axes.figure.get_figheight() * axes.get_position().height / 0.77
+    points = 0.6 * 72 * inches_of(axes)[1] * axes.get_position().height / 0.77
     size = min(9, max(4, points / max(1, len(names))))
     axes.set_yticks(range(len(names)) if places is None else places, names, size=size)
     axes.set_ylim(max(1, len(names)) - 0.4, -0.6)
@@ -60,7 +65,7 @@ def as_text(name: object) -> str:
     return (text if len(text) <= _LONGEST else text[: _LONGEST - 1] + "…").replace("$", r"\$")
 
 
-def add_legend(axes: Any, entries: Sequence[tuple[Any, object]]) -> None:
+def add_legend(axes: "Axes", entries: Sequence[tuple[Any, object]]) -> None:
     """Above the plot, where it hides nothing."""
     if names := [as_text(name) for _, name in entries]:
         column_inches = 0.7 + 0.08 * max(map(len, names))
@@ -69,16 +74,24 @@ def add_legend(axes: Any, entries: Sequence[tuple[Any, object]]) -> None:
             names,
             loc="lower left",
             bbox_to_anchor=(0, 1),
-            ncols=max(1, int((axes.figure.get_figwidth() - 1.2) / column_inches)),
+            ncols=max(1, int((inches_of(axes)[0] - 1.2) / column_inches)),
             frameon=False,
             fontsize="small",
         )
 
 
-def mark_origin(axes: Any, synthetic: bool, stormed: bool) -> Any:
+def mark_origin(axes: "Axes", synthetic: bool, stormed: bool) -> "Axes":
     """A picture may travel without its report, so it carries the two main caveats."""
-    if caveats := ", ".join(["synthetic network"] * synthetic + ["stormed"] * stormed):
+    if caveats := ", ".join(
+        (["synthetic network"] if synthetic else []) + (["stormed"] if stormed else [])
+    ):
         axes.figure.text(
             0.995, 0.005, caveats, ha="right", va="bottom", size="x-small", color=STORM
         )
     return axes
+
+
+def inches_of(axes: "Axes") -> tuple[float, float]:
+    """Returns the width and the height of their figure."""
+    box = axes.figure.bbox
+    return box.width / axes.figure.dpi, box.height / axes.figure.dpi

@@ -12,7 +12,8 @@ import numpy as np
 from drosim.base.arrays import Doubles
 
 _LANE = 0.2  # of a node's width
-_LEAVES_AT, _ARRIVES_AT = 0.17, 0.36  # rows from a node's centre
+_LEAVES_AT = 0.17
+_ARRIVES_AT = 0.36  # rows from a node's centre
 Point = tuple[float, float]
 
 
@@ -78,7 +79,8 @@ def _smooth(course: Doubles) -> Doubles:
     """Cubic Béziers that are upright at their ends. A lane is straight beside the nodes."""
     ahead = np.array([0, np.sign(course[1, 1] - course[0, 1])])
     lanes = [point + side * 0.25 * ahead for point in course[1:-1] for side in (-1, 1)]
-    t, parts = np.linspace(0, 1, 15)[:, np.newaxis], []
+    t = np.linspace(0, 1, 15)[:, np.newaxis]
+    parts = []
     is_in_row = round(course[0, 1]) == round(course[-1, 1])
     for a, b in itertools.pairwise([course[0], *lanes, course[-1]]):
         leave = np.array([0, 0.45 if is_in_row else (b[1] - a[1]) * 0.6])

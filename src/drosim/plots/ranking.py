@@ -10,7 +10,8 @@ from drosim.connectome.grouping import By, Grouping
 from drosim.results.run_data import RunData
 from drosim.results.time_courses import Rows
 
-STIMULATED, SILENCED = 1, 2  # the bits of a role
+STIMULATED = 1
+SILENCED = 2  # the bits of a role
 ROLE_NAMES = ("responding", "stimulated", "silenced", "stimulated, silenced")
 
 
@@ -24,11 +25,13 @@ class Ranking:
         self._shown = run.shown
         self._name: Callable[[int], str]
         if by is None or by == "type":
-            whole, self._name = run.responses.groups.group, run.responses.groups.name
+            whole = run.responses.groups.group
+            self._name = run.responses.groups.name
             is_named = run.responses.groups.is_typed[whole]
         else:
             grouping = Grouping(run.neurons, by)
-            whole, is_named = grouping.group, grouping.is_complete
+            whole = grouping.group
+            is_named = grouping.is_complete
             self._name = lambda group: grouping.names(np.array([group]))[0]
         roles = STIMULATED * run.protocol.stimulated + SILENCED * run.protocol.silenced
         self._keys, group, self.sizes = np.unique(

@@ -1,7 +1,7 @@
 """One trial's spikes, in a band for each group of neurons."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,7 +12,12 @@ from drosim.plots.ranking import SILENCED, STIMULATED, Ranking
 from drosim.results.arrays import Spikes
 from drosim.results.run_data import RunData
 
-_NEURONS, _SPIKES, _STIMULATED_BANDS = 400, 100_000, 3
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_NEURONS = 400
+_SPIKES = 100_000
+_STIMULATED_BANDS = 3
 _MOMENTS = 5000  # across the time axis, which is finer than a figure shows
 _FILLED = 0.86  # of a band's height
 
@@ -30,11 +35,10 @@ class Raster:
         first: int,
         stop: int,
     ) -> None:
-        self._run, self._stretch = run, (trial, first, stop)
-        first_spike, counts = (
-            np.full(len(run.ids), stop, np.int32),
-            np.zeros(len(run.ids), np.int64),
-        )
+        self._run = run
+        self._stretch = (trial, first, stop)
+        first_spike = np.full(len(run.ids), stop, np.int32)
+        counts = np.zeros(len(run.ids), np.int64)
         for step, neuron in self._spikes_of(marking(len(run.ids), chosen)):
             np.minimum.at(first_spike, neuron, step)
             np.add.at(counts, neuron, 1)
@@ -50,25 +54,29 @@ class Raster:
         self._y, self._pitch = np.zeros((2, len(run.ids)))
         self._labels = []
         for place, row in enumerate(order):
-            cells, load = bands[row], counts[bands[row]].sum() / _SPIKES
+            cells = bands[row]
+            load = counts[bands[row]].sum() / _SPIKES
             shown = cells[:: int(np.ceil(len(order) * max(len(cells) / _NEURONS, load)))]
             self._pitch[shown] = pitch = _FILLED / len(shown)
             self._y[shown] = place + (np.arange(len(shown)) - (len(shown) - 1) / 2) * pitch
             name = as_text(rows.names[row]) if row < len(rows) else "all others"
             self._labels.append(
-                f"{name} · {f'{len(shown):,} of ' * (len(shown) < len(cells))}{len(cells):,}"
+                f"{name} · {f'{len(shown):,} of ' if len(shown) < len(cells) else ''}{len(cells):,}"
             )
         spikes = self._spikes_of(self._pitch > 0)
         if counts[self._pitch > 0].sum() > 2 * _SPIKES:  # even one cell of each band is too much
             spikes = map(self._one_a_moment, spikes)
         self._step, self._neuron = np.hstack([np.empty((2, 0), np.int32), *spikes])
 
-    def draw(self, ax: Any) -> None:
-        run, neuron, bands, entries = self._run, self._neuron, max(1, len(self._labels)), {}
+    def draw(self, ax: "Axes") -> None:
+        run = self._run
+        neuron = self._neuron
+        bands = max(1, len(self._labels))
+        entries = {}
         role = np.where(run.protocol.silenced, SILENCED, STIMULATED * run.protocol.stimulated)[
             neuron
         ]
-        points = 72 * ax.figure.get_figheight() * ax.get_position().height / bands
+        points = 72 * figures.inches_of(ax)[1] * ax.get_position().height / bands
         sizes = np.clip(points * self._pitch[neuron], 1.2, 8).round(1)
         for code, name, colour in (
             (STIMULATED, "stimulated", figures.DRIVEN),
@@ -97,7 +105,8 @@ class Raster:
             yield step[kept], neuron[kept]
 
     def _one_a_moment(self, spikes: Spikes) -> Spikes:
-        (step, neuron), (_, first, stop) = spikes, self._stretch
+        (step, neuron) = spikes
+        (_, first, stop) = self._stretch
         moment = (step - first).astype(np.int64) * _MOMENTS // (stop - first)
         kept = np.unique(moment * len(self._run.ids) + neuron, return_index=True)[1]
         return step[kept], neuron[kept]

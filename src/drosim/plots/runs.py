@@ -1,7 +1,7 @@
 """`result.plot`: a run on Matplotlib axes."""
 
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -21,7 +21,12 @@ from drosim.plots.somata import draw_somata, show_rates, soma_positions
 from drosim.results.run_data import RunData
 from drosim.results.time_courses import bin_edges, rates_over_time
 
-_LINES, _BINS, _TRACE_POINTS = 6, 50, 20_000
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_LINES = 6
+_BINS = 50
+_TRACE_POINTS = 20_000
 _Kept = TypeVar("_Kept")
 
 
@@ -41,15 +46,15 @@ class RunPlots:
         """The usual plot, which is `rates`."""
         return self.rates(neurons, **options)
 
-    def paths(self, *, ax: Any = None) -> Any:
+    def paths(self, *, ax: "Axes | None" = None) -> "Axes":
         """A body's path in each trial, from above."""
         return behaviour.draw_paths(self._run, ax)
 
-    def heading(self, *, ax: Any = None) -> Any:
+    def heading(self, *, ax: "Axes | None" = None) -> "Axes":
         """A body's heading against time, beside a drum's."""
         return behaviour.draw_heading(self._run, ax)
 
-    def decoder(self, *, ax: Any = None) -> Any:
+    def decoder(self, *, ax: "Axes | None" = None) -> "Axes":
         """The rates of the cells that move a body."""
         return behaviour.draw_decoder(self._run, ax)
 
@@ -62,10 +67,11 @@ class RunPlots:
         trial: int = 0,
         start: str | None = None,
         stop: str | None = None,
-        ax: Any = None,
-    ) -> Any:
+        ax: "Axes | None" = None,
+    ) -> "Axes":
         """One trial's spikes, in a band for each of the `top` types. A large band is a sample."""
-        chosen, stretch = select_indices(self._run.selecting, neurons), self._stretch(start, stop)
+        chosen = select_indices(self._run.selecting, neurons)
+        stretch = self._stretch(start, stop)
         asked = row_count(top), self._trial(trial), *stretch
 
         def raster() -> Raster:
@@ -83,13 +89,14 @@ class RunPlots:
         bin: str | None = None,
         start: str | None = None,
         stop: str | None = None,
-        ax: Any = None,
-    ) -> Any:
+        ax: "Axes | None" = None,
+    ) -> "Axes":
         """The `top` types' mean rates over time, with a band of one standard error over trials.
 
         Stimulated cells are shown if `neurons` asks for them, or if nothing else fires.
         """
-        run, stretch = self._run, self._stretch(start, stop)
+        run = self._run
+        stretch = self._stretch(start, stop)
         chosen = run.read_out(neurons)
         ranking = Ranking(run, chosen, by, stretch)
         is_whole = len(chosen) == len(run.ids) and len(ranking.of_role(False))
@@ -98,12 +105,19 @@ class RunPlots:
         edges = bin_edges(run, bin or _round_bin(stretch, run.dt), stretch, len(rows), "plot")
         key = edges.tobytes(), rows.of_neuron.tobytes()
         rates, errors = self._kept(key, lambda: rates_over_time(run, rows, edges))
-        ax, entries, ms = axes_or_new(ax), [], (edges[:-1] + edges[1:]) / 2 * run.dt
+        ax = axes_or_new(ax)
+        entries = []
+        ms = (edges[:-1] + edges[1:]) / 2 * run.dt
         for row, (rate, error) in enumerate(zip(rates, errors, strict=True)):
             turn, colour = divmod(row, len(figures.LINES))
-            style = {"color": figures.LINES[colour], "zorder": 2 + 1 / (row + 1)}
+            style: dict[str, Any] = {"color": figures.LINES[colour], "zorder": 2 + 1 / (row + 1)}
             line = ax.plot(
-                ms, rate, lw=1.3, ls=("-", "--", ":")[turn % 3], marker="o" * (len(ms) < 2), **style
+                ms,
+                rate,
+                lw=1.3,
+                ls=("-", "--", ":")[turn % 3],
+                marker="o" if len(ms) < 2 else "",
+                **style,
             )[0]
             ax.fill_between(ms, rate - error, rate + error, alpha=0.2, lw=0, **style)
             role = ranking.roles[groups[row]]
@@ -117,13 +131,15 @@ class RunPlots:
         ax.set(ylabel=f"Rate in bins of {width}, Hz\n{spread}", ylim=(0, None))
         return self._with_time_axis(ax, stretch)
 
-    def types(self, *, top: int = 15, ax: Any = None) -> Any:
+    def types(self, *, top: int = 15, ax: "Axes | None" = None) -> "Axes":
         """The unstimulated types that respond most. With a baseline, each bar begins at it."""
         rows = [row for row in self._run.responses.rows if not row["stimulated"]][: row_count(top)]
         colours = [figures.SILENCED if row["role"] else figures.RESPONSE for row in rows]
         spread = [row["rate_sd"] or 0 for row in rows]
         hz, before = (np.array([row[key] or 0 for row in rows]) for key in ("rate", "baseline"))
-        ax, places, entries = axes_or_new(ax), range(len(rows)), []
+        ax = axes_or_new(ax)
+        places = range(len(rows))
+        entries: list[tuple[object, str]] = []
         ax.barh(places, hz - before, left=before, color=colours)
         if len(self._run.trials) > 1:
             bars = ax.errorbar(hz, places, xerr=spread, fmt="none", color="black", lw=1)
@@ -133,21 +149,19 @@ class RunPlots:
         add_legend(ax, entries)
         names = [
             as_text(self._run.shown(with_side(r["type"], r["side"])))
-            + ", silenced" * bool(r["role"])
-            + ", release" * r["graded"]
+            + (", silenced" if r["role"] else "")
+            + (", release" if r["graded"] else "")
             for r in rows
         ]
         label_rows(ax, names)
         ax.set_xlabel("Mean rate, Hz")
         return self._marked(ax)
 
-    def voltage(self, *, trial: int = 0, ax: Any = None) -> Any:
+    def voltage(self, *, trial: int = 0, ax: "Axes | None" = None) -> "Axes":
         """The first six recorded neurons."""
-        ids, trial, ax = (
-            self._run.protocol.require_traced_ids(),
-            self._trial(trial),
-            axes_or_new(ax),
-        )
+        ids = self._run.protocol.require_traced_ids()
+        trial = self._trial(trial)
+        ax = axes_or_new(ax)
         step, traces = self._kept(("voltage", trial), lambda: self._traces(trial, len(ids)))
         lines = ax.plot(step * self._run.dt, traces, lw=1, rasterized=True)
         cells = find_sorted(self._run.ids, np.array(ids[:_LINES], np.int64))[0]
@@ -156,7 +170,9 @@ class RunPlots:
         ax.set_ylabel("v, mV")
         return self._with_time_axis(ax, (0, self._run.steps))
 
-    def soma(self, *, start: str | None = None, stop: str | None = None, ax: Any = None) -> Any:
+    def soma(
+        self, *, start: str | None = None, stop: str | None = None, ax: "Axes | None" = None
+    ) -> "Axes":
         """Each neuron's mean rate at its soma, if the connectome has positions."""
         if (positions := soma_positions(self._run.neurons)) is None:
             raise InputError(
@@ -174,9 +190,10 @@ class RunPlots:
         kept: _Kept = self._latest[1]
         return kept
 
-    def _mark_events(self, ax: Any) -> list[tuple[Any, str]]:
+    def _mark_events(self, ax: "Axes") -> list[tuple[Any, str]]:
         """A stimulus that lasts throughout needs no mark."""
-        run, marks = self._run, {}
+        run = self._run
+        marks: dict[str, object] = {}
         for start, stop in np.multiply(
             sorted(run.protocol.timeline.spans[Drive] + run.protocol.timeline.spans[Current])[:20],
             run.dt,
@@ -189,10 +206,12 @@ class RunPlots:
 
     def _traces(self, trial: int, traced: int) -> tuple[Any, Any]:
         """Steps, and v of the first few neurons. Of a long run, each stretch's least and most."""
-        steps, lines = self._run.steps, min(traced, _LINES)
+        steps = self._run.steps
+        lines = min(traced, _LINES)
         span = -(-steps // _TRACE_POINTS)
         least = np.full(-(-steps // span) * lines, np.inf, np.float32)
-        most, done = -least, 0
+        most = -least
+        done = 0
         for block in self._run.arrays.voltage(trial):
             for line in range(lines):
                 at = np.arange((line - done) % traced, len(block), traced)
@@ -200,11 +219,9 @@ class RunPlots:
                 np.minimum.at(least, cell, block[at])
                 np.maximum.at(most, cell, block[at])
             done += len(block)
-        starts, low, high = (
-            np.arange(0, steps, span),
-            least.reshape(-1, lines),
-            most.reshape(-1, lines),
-        )
+        starts = np.arange(0, steps, span)
+        low = least.reshape(-1, lines)
+        high = most.reshape(-1, lines)
         if span == 1:
             return starts, low
         return np.repeat(starts, 2), np.stack([low, high], axis=1).reshape(-1, lines)
@@ -217,11 +234,11 @@ class RunPlots:
     def _stretch(self, start: str | None, stop: str | None) -> tuple[int, int]:
         return self._run.stretch(start, stop, "plot")
 
-    def _with_time_axis(self, ax: Any, stretch: tuple[int, int]) -> Any:
+    def _with_time_axis(self, ax: "Axes", stretch: tuple[int, int]) -> "Axes":
         ax.set(xlabel="Time, ms", xlim=np.multiply(stretch, self._run.dt))
         return self._marked(ax)
 
-    def _marked(self, ax: Any) -> Any:
+    def _marked(self, ax: "Axes") -> "Axes":
         return figures.mark_origin(ax, self._run.synthetic, self._run.stormed)
 
 

@@ -21,7 +21,7 @@ def soma_positions(neurons: pa.Table) -> Doubles | None:
     layouts = [[name] for name in _POINT_COLUMNS if name in columns]
     for prefix in _AXIS_PREFIXES:
         axes = [prefix + axis for axis in "xyz" if prefix + axis in columns]
-        layouts += [axes] * (len(axes) > 1)
+        layouts += [axes] if len(axes) > 1 else []
     for names in layouts:
         cells = [columns[name].to_pylist() for name in names]
         if len(names) == 1:
@@ -34,7 +34,7 @@ def soma_positions(neurons: pa.Table) -> Doubles | None:
     return None
 
 
-def _point(cell: Any) -> list[float]:
+def _point(cell: object) -> list[float]:
     """From a list, or from its text as Python, R, neuPrint or CAVE writes it."""
     if isinstance(cell, dict):
         cell = cell.get("coordinates") or [cell.get(axis) for axis in "xyz"]

@@ -19,13 +19,15 @@ def steps_by_neuron(result: RunData, counts: Longs, folder: Path) -> Iterator[Lo
     # A bucket is a run of neurons that can be sorted in memory, or one neuron, which needs no sort.
     is_large = counts > BUCKET_SPIKES
     opens = (np.diff(starts // BUCKET_SPIKES, prepend=-1) > 0) | is_large
-    bucket_of, bucket_starts = np.cumsum(opens) - 1, starts[opens]
+    bucket_of = np.cumsum(opens) - 1
+    bucket_starts = starts[opens]
     with tempfile.TemporaryFile(dir=str(folder)) as scratch:
         filled = bucket_starts.copy()
         for entries in _entries(result):
             buckets = bucket_of.astype(np.min_scalar_type(len(filled)))[entries["neuron"]]
             sizes = np.bincount(buckets, minlength=len(filled))
-            entries, ends = entries[np.argsort(buckets, kind="stable")], np.cumsum(sizes)
+            entries = entries[np.argsort(buckets, kind="stable")]
+            ends = np.cumsum(sizes)
             for bucket in np.flatnonzero(sizes):
                 scratch.seek(filled[bucket] * _ENTRY.itemsize)
                 scratch.write(entries[ends[bucket] - sizes[bucket] : ends[bucket]].tobytes())
@@ -40,7 +42,8 @@ def steps_by_neuron(result: RunData, counts: Longs, folder: Path) -> Iterator[Lo
 
 def _entries(result: RunData) -> Iterator[np.ndarray]:
     """Short trials are joined, so that each write is worth its seek."""
-    waiting, size = [], 0
+    waiting = []
+    size = 0
     for number in range(len(result.trials)):
         for step, neuron in result.spike_blocks(number):
             waiting.append(entries := np.empty(len(step), _ENTRY))
@@ -48,6 +51,7 @@ def _entries(result: RunData) -> Iterator[np.ndarray]:
             entries["step"] = step.astype(np.int64) + number * result.steps
             if (size := size + len(step)) >= BUCKET_SPIKES:
                 yield np.concatenate(waiting)
-                waiting, size = [], 0
+                waiting = []
+                size = 0
     if waiting:
         yield np.concatenate(waiting)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from drosim.connectome.grouping import By, Grouping
 from drosim.engine.result import Result, run_data
 from drosim.plots.figures import mark_origin, row_count
 from drosim.plots.heatmaps import draw_heatmap
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _Run = Result | str | os.PathLike[str]
 
@@ -28,8 +31,8 @@ def heatmap(
     top: int = 25,
     start: str | None = None,
     stop: str | None = None,
-    ax: Any = None,
-) -> Any:
+    ax: "Axes | None" = None,
+) -> "Axes":
     """Draw the mean rates of cell types in several runs.
 
     Args:
@@ -49,12 +52,13 @@ def heatmap(
         >>> drosim.heatmap(runs, top=10).figure.savefig("tastes.svg")
     """
     names, sources = _named(results)
-    columns, stimulated, synthetic, stormed = [], set[str](), False, False
+    columns = []
+    stimulated = set[str]()
+    synthetic = False
+    stormed = False
     for run in map(run_data, sources):
-        grouping, hz = (
-            Grouping(run.neurons, by),
-            run.activity.mean_rates(run.stretch(start, stop, "heatmap")),
-        )
+        grouping = Grouping(run.neurons, by)
+        hz = run.activity.mean_rates(run.stretch(start, stop, "heatmap"))
         if neurons is None:
             chosen = grouping.is_complete
             stimulated.update(grouping.names(np.unique(grouping.group[run.protocol.stimulated])))
@@ -63,7 +67,8 @@ def heatmap(
         groups, sizes = np.unique(grouping.group[chosen], return_counts=True)
         means = grouping.totals(hz * chosen)[groups] / sizes
         columns.append(dict(zip(grouping.names(groups), means.tolist(), strict=True)))
-        synthetic, stormed = synthetic or run.synthetic, stormed or run.stormed
+        synthetic = synthetic or run.synthetic
+        stormed = stormed or run.stormed
     rows = dict.fromkeys(
         name
         for rates in columns

@@ -53,7 +53,8 @@ def export(
         >>> drosim.export(drosim.run("standin", "sugar-100hz"), "sugar.csv", neurons="sugar").name
         'sugar.csv'
     """
-    path, found = Path(out).expanduser(), opened(source)
+    path = Path(out).expanduser()
+    found = opened(source)
     with output_file(path, tuple(_OPTIONS), force) as temporary:
         ending = temporary.suffix
         given = {"neurons": neurons, "start": start, "stop": stop, "bin": bin}

@@ -26,7 +26,8 @@ from drosim.reporting.files import output_file
 from drosim.results.run_data import RunData, decoder_cells
 
 _FRAMES_A_SECOND = 25
-_INCHES, _RENDERED = (9.6, 5.4), (400, 300)
+_INCHES = (9.6, 5.4)
+_RENDERED = (400, 300)
 
 
 @explaining_keywords()
@@ -62,7 +63,8 @@ def film(
         >>> drosim.film(walk, "walk.gif").name
         'walk.gif'
     """
-    run, path = run_data(result), Path(out).expanduser()
+    run = run_data(result)
+    path = Path(out).expanduser()
     asked = Fields({"trial": trial, "speed": speed}, "film", ("trial", "speed"))
     rows = run.path_of(asked.integer("trial", None, 0, len(run.trials) - 1))
     if not 0.01 <= asked.number("speed") <= 100:
@@ -90,7 +92,8 @@ def film(
 
 def _frames(run: RunData, trial: int, rows: pa.Table) -> Iterator[Any]:
     record: Any = run.experiment
-    arena, body = _arena_of(record), record["body"]
+    arena = _arena_of(record)
+    body = record["body"]
     render = renderer(*_RENDERED) if body["kind"] == "flygym" else None
     figure = figures.new_axes(*_INCHES).figure
     figure.clear()

@@ -20,7 +20,8 @@ class UnfailingFile(io.FileIO):
             raise self._failure
 
     def write(self, data: Any) -> int:
-        start, content = self.tell(), memoryview(data).cast("B")
+        start = self.tell()
+        content = memoryview(data).cast("B")
         with self._noting_failure():
             while not self._failure and self.tell() < start + len(content):
                 super().write(content[self.tell() - start :])
@@ -30,7 +31,8 @@ class UnfailingFile(io.FileIO):
         return len(content)
 
     def readinto(self, buffer: Any) -> int:
-        start, into = self.tell(), memoryview(buffer).cast("B")
+        start = self.tell()
+        into = memoryview(buffer).cast("B")
         count = super().readinto(into)
         for at, content in self._unwritten:
             if (first := max(start, at)) < (stop := min(start + len(into), at + len(content))):

@@ -23,11 +23,14 @@ from drosim.results.storms import has_stormed
 
 def write_nwb(path: Path, result: RunData) -> None:
     record = result.record
-    fly, dt, steps = record["connectome"], result.dt, record["steps"]
+    fly = record["connectome"]
+    dt = result.dt
+    steps = record["steps"]
     content = json.dumps(record)
     file = NWBFile(
         session_description=(
-            f"A simulation, not a recording, of {fly['name']}{' (synthetic)' * result.synthetic}. "
+            f"A simulation, not a recording, of {fly['name']}"
+            f"{' (synthetic)' if result.synthetic else ''}. "
             + " ".join([describe_experiment(record["experiment"]), *record["warnings"]])
         ),
         identifier=sha256_of_arrays(np.frombuffer(content.encode(), np.uint8)),
@@ -75,13 +78,15 @@ def write_nwb(path: Path, result: RunData) -> None:
 
 
 def _fill_voltage(voltage: H5DataIO, result: RunData, width: int, raw: UnfailingFile) -> None:
-    done, rest = 0, np.empty(0, np.float32)
+    done = 0
+    rest = np.empty(0, np.float32)
     for trial in range(len(result.trials)):
         for block in result.arrays.voltage(trial):
             values = np.concatenate([rest, block])
             rows = len(values) // width
             voltage.dataset[done : done + rows] = values[: rows * width].reshape(rows, width)
-            done, rest = done + rows, values[rows * width :]
+            done = done + rows
+            rest = values[rows * width :]
             raw.raise_if_failed()
 
 

@@ -18,13 +18,15 @@ from drosim.plots.figures import new_axes
 from drosim.results.records import FolderRecord
 
 _ASSETS = Path(__file__).with_name("assets")
-LEADING_ROWS, _TABLE_ROWS = 8, 20_000
+LEADING_ROWS = 8
+_TABLE_ROWS = 20_000
 _MEASURED = {
     "rate", "rate_sd", "latency", "baseline", "change", "effect", "ci_low", "ci_high", "p", "q",
     "ratio", "control_rate", "interaction", "interaction_q", "share", "original", "median", "low",
     "high", "predicted", "measured", "sd",
 }  # fmt: skip
-_WIDE, _NARROW = 9.0, 4.0  # inches
+_WIDE = 9.0  # inches
+_NARROW = 4.0  # inches
 
 
 @dataclass(frozen=True)
@@ -126,7 +128,7 @@ def to_html(page: Page) -> str:
     )
 
 
-def _short(key: str, value: Any) -> Any:
+def _short(key: str, value: object) -> Any:
     """JavaScript would round a whole number from 2⁵³ up, so that becomes text."""
     if isinstance(value, float):
         value = float(f"{value:.{3 if key in _MEASURED else 12}g}")

@@ -9,13 +9,13 @@ import numpy as np
 from drosim.base.errors import DrosimError
 from drosim.base.film import film
 from drosim.base.words import counted
-from drosim.circuits.explaining import circuit_of
 from drosim.experiment.stored import describe_experiment, entries_of
 from drosim.inputs.cells import OwnValues
 from drosim.plots.circuits import draw_circuit, height_of
 from drosim.plots.figures import new_axes
 from drosim.plots.runs import RunPlots
 from drosim.plots.somata import draw_somata, show_rates, soma_positions
+from drosim.queries.explaining import circuit_of
 from drosim.reporting.page import (
     LEADING_ROWS,
     Page,
@@ -28,11 +28,13 @@ from drosim.results.records import Response
 from drosim.results.run_data import RunData, decoder_cells
 from drosim.results.storm_warnings import StormTally
 
-_SOMA_FRAMES, _EXPLAINED = 20, 3
+_SOMA_FRAMES = 20
+_EXPLAINED = 3
 
 
 def run_page(result: RunData) -> Page:
-    record, known = result.record, result.selecting.lexicon.paper_names
+    record = result.record
+    known = result.selecting.lexicon.paper_names
     responding = [row for row in result.responses.rows if not row["stimulated"]]
     rows = [
         {
@@ -101,7 +103,7 @@ def run_page(result: RunData) -> Page:
         pictures=pictures,
         digests=[
             f"trial {number}: {trial['spikes_sha256']}"
-            + f", state {trial['state_sha256']}" * bool(trial["state_sha256"])
+            + (f", state {trial['state_sha256']}" if trial["state_sha256"] else "")
             for number, trial in enumerate(result.trials[:1000])
         ],
         soma_frames=_soma_frames(result),
@@ -128,7 +130,8 @@ def _of_body(result: RunData, plot: RunPlots) -> list[Picture]:
 
 def _diagram(result: RunData, responding: list[Response]) -> tuple[list[Picture], list[str]]:
     """Or the reason why there is none."""
-    groups, tops = result.responses.groups, [row["group"] for row in responding[:_EXPLAINED]]
+    groups = result.responses.groups
+    tops = [row["group"] for row in responding[:_EXPLAINED]]
     if not tops:
         return [], []
     try:
@@ -144,10 +147,12 @@ def _diagram(result: RunData, responding: list[Response]) -> tuple[list[Picture]
     caption = (
         "The main inputs of the top responders, and the strongest active routes to them. A number "
         "is the mean depolarisation in mV that one node gave a cell of the other"
-        f"{', in the first trial' * (trials < len(result.trials))}. drosim explain does this for "
+        f"{', in the first trial' if trials < len(result.trials) else ''}. "
+        "drosim explain does this for "
         "any cells, and can test which nodes are needed."
     )
-    draw, height = functools.partial(draw_circuit, circuit), functools.partial(height_of, circuit)
+    draw = functools.partial(draw_circuit, circuit)
+    height = functools.partial(height_of, circuit)
     return [picture("Why they fired", caption, draw, height)], []
 
 
@@ -173,7 +178,8 @@ def _soma_frames(result: RunData) -> list[tuple[str, str]]:
     if (positions := soma_positions(result.neurons)) is None:
         return []
     edges = np.unique(np.linspace(0, result.steps, _SOMA_FRAMES + 1).astype(np.int64))
-    rates, axes = result.activity.binned_rates(edges), new_axes(6, 3.8, dpi=140)
+    rates = result.activity.binned_rates(edges)
+    axes = new_axes(6, 3.8, dpi=140)
     dots = draw_somata(axes, positions, rates.max())
     changes = map(functools.partial(show_rates, dots, positions), rates)
     frames = []

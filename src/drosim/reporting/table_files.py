@@ -38,11 +38,11 @@ def _has_long_ids(column: pa.ChunkedArray) -> bool:
     return bool(pc.any(pc.match_substring_regex(column.cast(pa.string()), "^[0-9]{12,}$")).as_py())
 
 
-def as_cell(value: Any) -> Any:
+def as_cell(value: object) -> Any:
     return "; ".join(map(str, value)) if isinstance(value, list) else value
 
 
-def _inert(value: Any) -> Any:
+def _inert(value: object) -> Any:
     """A spreadsheet would run a text that starts like a formula."""
     value = as_cell(value)
     is_formula = isinstance(value, str) and value.lstrip()[:1] in tuple("=+-@")

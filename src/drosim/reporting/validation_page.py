@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,11 +19,15 @@ from drosim.validation.validation import (
     verdict_text,
 )
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 _MAPPED = ("light.width", "light.height")
 
 
 def validation_html(validation: Validation) -> str:
-    record, by_set = validation.record, dict[str, dict[str, AnalysisData]]()
+    record = validation.record
+    by_set = dict[str, dict[str, AnalysisData]]()
     for (name, model), found in scores_of(validation).items():
         by_set.setdefault(name, {})[model] = found
     return rendered(
@@ -47,7 +51,8 @@ def _picture(models: Mapping[str, AnalysisData]) -> Picture:
             "Width grows to the right, and height upwards, from 2° to 90°. Each map has its "
             "own scale."
         )
-        draw, types = functools.partial(_draw_maps, tables), first["neurons"].nunique()
+        draw = functools.partial(_draw_maps, tables)
+        types = first["neurons"].nunique()
         return picture(
             "Tuning maps", caption, draw, lambda inches: 4.4 if inches > 5 else 0.85 * types
         )
@@ -65,7 +70,7 @@ def _means(found: AnalysisData) -> Any:
     )
 
 
-def _draw_predictions(tables: Mapping[str, Any], ax: Any) -> Any:
+def _draw_predictions(tables: Mapping[str, Any], ax: "Axes | None") -> "Axes":
     ax = figures.axes_or_new(ax)
     for (model, rows), panel in zip(tables.items(), figures.panels(ax, len(tables)), strict=True):
         colours = np.where(rows["split"] == "held_out", figures.DRIVEN, figures.RESPONSE)
@@ -90,20 +95,22 @@ def _draw_predictions(tables: Mapping[str, Any], ax: Any) -> Any:
     return ax
 
 
-def _draw_maps(tables: Mapping[str, Any], ax: Any) -> Any:
+def _draw_maps(tables: Mapping[str, Any], ax: "Axes") -> "Axes":
     first = next(iter(tables.values()))
     shown = {"flies": first.assign(predicted=first["value"]), **tables}
-    types, is_wide = first["neurons"].unique(), bool(ax.figure.get_figwidth() > 5)
+    types = first["neurons"].unique()
+    is_wide = figures.inches_of(ax)[0] > 5
     shape = (len(shown), len(types)) if is_wide else (len(types), len(shown))
     grid = np.reshape(np.array(figures.panels(ax, shape[0] * shape[1], shape[1]), object), shape)
     for (row, column), panel in np.ndenumerate(grid):
-        model, cells = list(shown)[row if is_wide else column], types[column if is_wide else row]
+        model = list(shown)[row if is_wide else column]
+        cells = types[column if is_wide else row]
         own = shown[model][shown[model]["neurons"] == cells]
         values = own.pivot(index=_MAPPED[1], columns=_MAPPED[0], values="predicted").to_numpy()
         panel.imshow(values, "Blues", origin="lower", vmin=0, vmax=values.max() or 1)
         panel.set(xticks=[], yticks=[])
         panel.spines[:].set(visible=True, color=figures.FAINT)
         names = figures.as_text(model), cells.removeprefix("type:").partition(" ")[0]
-        panel.set_title(names[is_wide] * (row == 0), size="small")
-        panel.set_ylabel(names[not is_wide] * (column == 0), size="small")
+        panel.set_title(names[is_wide] if row == 0 else "", size="small")
+        panel.set_ylabel(names[not is_wide] if column == 0 else "", size="small")
     return ax

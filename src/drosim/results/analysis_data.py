@@ -31,10 +31,12 @@ Part = Any  # the content of a further file: an Arrow table, an array or a text
 class AnalysisData:
     def __init__(self, record: AnalysisRecord, parts: Mapping[str, Part]) -> None:
         """`parts` are by their files' names."""
-        self.record, self.parts = record, parts
+        self.record = record
+        self.parts = parts
         self.table: pa.Table = parts[record["table_file"]]
         self.trials: pa.Table = parts[TRIALS]
-        self.kind, self.stormed = record["kind"], record["stormed"]
+        self.kind = record["kind"]
+        self.stormed = record["stormed"]
         self.synthetic = record["connectome"]["synthetic"]
         names: list[str] = self.table.column_names
         # The columns that say what a row is.
@@ -80,7 +82,8 @@ class AnalysisData:
 
 def write_analysis(folder: Path, analysis: AnalysisData) -> None:
     """The record goes last, and only then says that the folder is finished."""
-    record, files = analysis.record, {}
+    record = analysis.record
+    files = {}
     metadata = {
         "connectome": record["connectome"]["name"],
         "synthetic": str(analysis.synthetic).lower(),

@@ -17,8 +17,10 @@ PATH_COLUMNS = ("time", "x", "y", "heading", "distance", "commanded_speed", "com
 class BehaviourLog:
     def __init__(self, trial: int, folder: Path | None) -> None:
         """Only a trial that goes into a folder keeps what was sensed."""
-        self._trial, self._keeps_sensed = trial, folder is not None
-        self._rows, self._sensed = Spool(np.float64, folder), Spool(np.uint16, folder)
+        self._trial = trial
+        self._keeps_sensed = folder is not None
+        self._rows = Spool(np.float64, folder)
+        self._sensed = Spool(np.uint16, folder)
         self._width = self._sensed_width = 0
 
     def add_row(self, row: Doubles) -> None:
@@ -46,10 +48,8 @@ class BehaviourLog:
     def sensed(self) -> Iterator[pa.Table]:
         done = 0
         for rows in _in_rows(self._sensed, self._sensed_width):
-            trial, row = (
-                np.full(len(rows), self._trial, np.int32),
-                np.arange(done, done := done + len(rows), dtype=np.int32),
-            )
+            trial = np.full(len(rows), self._trial, np.int32)
+            row = np.arange(done, done := done + len(rows), dtype=np.int32)
             yield pa.table({"trial": trial, "row": row, "rates": _lists(rows)})
 
     def close(self) -> None:

@@ -51,7 +51,8 @@ def dff_table(
 
 def _filtered(run: RunData, trial: int, cells: Longs, ends: Longs, tau: float) -> Doubles:
     """By cell and end: the sum of exp(−age/tau) over its earlier spikes."""
-    column, sums = np.full(len(run.ids), len(cells)), np.zeros((len(ends), len(cells) + 1))
+    column = np.full(len(run.ids), len(cells))
+    sums = np.zeros((len(ends), len(cells) + 1))
     column[cells] = np.arange(len(cells))
     for step, neuron, weight in run.trial(trial).events((0, ends[-1])):
         at = np.searchsorted(ends, step, "right")

@@ -58,7 +58,9 @@ def read_record(folder: Path) -> RunRecord:
         raise InputError(f"{folder} is not a drosim result: it has no {RECORD}.")
     with reading(folder, RECORD):
         record: RunRecord = read_versioned(folder / RECORD, FORMAT)
-        fly, experiment, k = record["connectome"], record["experiment"], record["constants"]
+        fly = record["connectome"]
+        experiment = record["experiment"]
+        k = record["constants"]
         sound = (
             isinstance(fly["name"], str)
             and isinstance(fly["content_hash"], str)
@@ -175,7 +177,9 @@ class _TrialFile:
     """A Parquet file in order of trial, of which only the row groups that are needed are read."""
 
     def __init__(self, path: Path, columns: tuple[str, ...], ids: NDArray[np.int64]) -> None:
-        self._path, self._columns, self._ids = path, columns, ids
+        self._path = path
+        self._columns = columns
+        self._ids = ids
         self._metadata = pq.read_metadata(path)
         self._spans: list[list[int]] = []
         bounds: list[list[int]] = []  # of each span: least and most trial, least and most step

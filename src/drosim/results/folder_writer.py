@@ -31,7 +31,8 @@ from drosim.results.records import RunRecord
 from drosim.results.trial_log import TrialLog
 
 FORMAT = 1
-_TRIAL, _ID = ("trial", pa.int32()), ("id", pa.int64())
+_TRIAL = ("trial", pa.int32())
+_ID = ("id", pa.int64())
 _EVENT = [_TRIAL, ("step", pa.int32()), _ID, ("time", pa.float64())]
 _COLUMNS = {
     SPIKES: _EVENT,
@@ -56,7 +57,8 @@ class FolderWriter(contextlib.ExitStack):
         self._writers: dict[str, pq.ParquetWriter] = {}
 
     def add(self, log: TrialLog) -> None:
-        network, trial = self._plan.network, log.trial
+        network = self._plan.network
+        trial = log.trial
         totals = log.counts.astype(np.float64)
         if len(self._graded):
             self._writer(RELEASE)

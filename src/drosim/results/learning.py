@@ -13,7 +13,8 @@ def learning_table(plan: Plan, trial: int, step: int, factors: Floats) -> pa.Tab
     """As they were once `step` steps had been taken."""
     physiology = plan.network.physiology
     assert physiology
-    steps, (pre, post) = np.full(len(factors), step, np.int32), physiology.edge_ends
+    steps = np.full(len(factors), step, np.int32)
+    (pre, post) = physiology.edge_ends
     columns: Arrays = {
         "trial": np.full_like(steps, trial),
         "step": steps,

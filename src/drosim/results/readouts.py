@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from drosim.base.arrays import NOBODY, Doubles, Ints, Longs, Mask
+from drosim.base.errors import Remark
 from drosim.base.ids import is_list
 from drosim.base.units import stretch_of_run
 from drosim.connectome.groups import Groups, named_sets
@@ -53,10 +54,10 @@ class Readouts:
     measures: Sequence[Measure]
     spans: Sequence[Span | None]
     by_cell: Sequence[bool]
-    remarks: Sequence[str] = ()  # on their names
+    remarks: Sequence[Remark] = ()  # on their names
 
     @classmethod
-    def of(cls, readouts: Sequence[Readout], remarks: Sequence[str] = ()) -> "Readouts":
+    def of(cls, readouts: Sequence[Readout], remarks: Sequence[Remark] = ()) -> "Readouts":
         names, cells, measures, spans, by_cell = zip(*readouts, strict=True)
         starts = np.cumsum([0, *map(len, cells)], dtype=np.int64)
         groups = Groups(list(names), np.concatenate(cells).astype(np.int32), starts)
@@ -162,7 +163,7 @@ def named_readouts(selecting: Selecting, given: Any, measure: Measure) -> Readou
         items = dict(zip(items, items, strict=True)) if is_named else {"readout": items}
     own = {name: measure_without_cells(item) for name, item in items.items()}
     others = {name: item for name, item in items.items() if own[name] is None}
-    remarks: list[str] = []
+    remarks: list[Remark] = []
     groups = named_sets(selecting, others, "readout", remarks) if others or not items else ()
     cells = dict(zip(others, groups, strict=True))
     readouts = [Readout(str(name), cells.get(name, NOBODY), own[name] or measure) for name in items]
@@ -171,7 +172,8 @@ def named_readouts(selecting: Selecting, given: Any, measure: Measure) -> Readou
 
 def recorded_readouts(readouts: Readouts, neurons: pa.Table, graded: Mask) -> list[ReadoutRecord]:
     """Returns them as an analysis records them."""
-    groups, recorded = readouts.groups, list[ReadoutRecord]()
+    groups = readouts.groups
+    recorded = list[ReadoutRecord]()
     labels = groups.shown_names(neurons)
     for name, label, cells, measure in zip(
         groups.names, labels, groups, readouts.measures, strict=True

@@ -24,7 +24,8 @@ from drosim.results.trial_views import TrialView
 GRADED = "graded: its release"
 _SIDES = (None, "L", "R", "M")
 # A type is split where one side responds this many times more, and by this many spikes in all.
-_ONE_SIDED, _LEAST_SPIKES = 3, 5
+_ONE_SIDED = 3
+_LEAST_SPIKES = 5
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,8 @@ class TypeGroups:
     ) -> None:
         """`response` is each neuron's spikes, or their change."""
         codes, self._types = coded(neurons["type"])
-        self._ids, self._how = to_numpy(neurons["id"]), "" if holds else " (output cut)"
+        self._ids = to_numpy(neurons["id"])
+        self._how = "" if holds else " (output cut)"
         owner = np.where(codes < len(self._types), codes, len(self._types) + np.arange(len(codes)))
         whole = (4 * owner + stimulated + 2 * silenced).astype(np.int64)
         side_codes, labels = coded(neurons["side"])
@@ -72,7 +74,8 @@ class TypeGroups:
         return Groups.by_code(np.arange(len(self.group)), self.group, [""] * len(self.sizes))
 
     def type_and_side(self, index: int) -> tuple[str, str | None]:
-        code, typed = int(self._keys[index]) // 16, len(self._types)
+        code = int(self._keys[index]) // 16
+        typed = len(self._types)
         return self._types[code] if code < typed else str(self._ids[code - typed]), _SIDES[
             self._keys[index] % 4
         ]
@@ -130,7 +133,8 @@ class Responses:
 
     @functools.cached_property
     def groups(self) -> TypeGroups:
-        protocol, baseline = self._protocol, self.baseline
+        protocol = self._protocol
+        baseline = self.baseline
         first, stop = baseline.during if baseline else (0, protocol.steps)
         change = self._activity.mean_rates((first, stop))
         if baseline:
@@ -145,7 +149,9 @@ class Responses:
 
         With a baseline, `rate` is of the stretch after it.
         """
-        groups, baseline, protocol = self.groups, self.baseline, self._protocol
+        groups = self.groups
+        baseline = self.baseline
+        protocol = self._protocol
         active = np.bincount(groups.group, self._activity.fired)
         present = np.flatnonzero(active)
         if not len(present):
@@ -153,7 +159,8 @@ class Responses:
         cells = groups.as_groups().take(present)
         during = baseline.during if baseline else (0, protocol.steps)
         from_onset = protocol.timeline.onset.step, protocol.steps
-        tally, latencies = Tally(len(cells)), []
+        tally = Tally(len(cells))
+        latencies = []
         for trial in self._trials():
             tally.add_all(Rate().of_groups(trial, cells, during))
             latencies.append(Latency().of_groups(trial, cells, from_onset))
@@ -176,7 +183,8 @@ def _as_rows(
     latency: Doubles,
     baseline: Doubles | None,
 ) -> list[Response]:
-    sizes, before = groups.sizes, np.zeros(len(rate)) if baseline is None else baseline
+    sizes = groups.sizes
+    before = np.zeros(len(rate)) if baseline is None else baseline
     order = np.lexsort((-np.abs(rate - before), ~groups.is_typed))
     rows: list[Response] = []
     for index in order[active[order] > 0].tolist():

@@ -53,7 +53,9 @@ class StormTally:
                 f"{describe_onset(self._earliest[2])}"
             )
         if self._largest:
-            tested = f"{self._trials - self._untested:,} {'tested ' * bool(self._untested)}trials"
+            tested = (
+                f"{self._trials - self._untested:,} {'tested ' if self._untested else ''}trials"
+            )
             sentences.append(
                 describe_sustained(self._largest[2], f"{self._sustained:,} of {tested}")
             )
@@ -88,16 +90,17 @@ def describe_sustained(found: SustainedBy, trials: str) -> str:
     return (
         f"{what} was self-sustained in {trials}: with all input off, "
         f"{counted(found['cells'], 'cell')} went on firing, at a mean of {found['rate']:.3g} Hz."
-        + f" Those with the most spikes were of the types {named}." * bool(named)
+        + (f" Those with the most spikes were of the types {named}." if named else "")
         + driven * bool(found["driven_cells"])
     )
 
 
 def storm_label(trial: TrialSummary) -> str:
     """One trial's verdict in a few words."""
-    onset, found = trial["storm_onset_ms"], trial["sustained_by"]
+    onset = trial["storm_onset_ms"]
+    found = trial["sustained_by"]
     labels = [] if onset is None else [f"from {onset:g} ms"]
     if found:
-        loop = "loop of " * (found["kind"] == "loop")
+        loop = "loop of " if found["kind"] == "loop" else ""
         labels.append(f"self-sustained: {loop}{counted(found['cells'], 'cell')}")
     return ", ".join(labels) or ("untested" if trial["self_sustained"] is None else "no")

@@ -44,7 +44,8 @@ class RateWatch:
     def __init__(
         self, stimulated: Mask, dt: float, threshold_hz: float, background: Background | None = None
     ) -> None:
-        self._background, self._allowance = background, 0
+        self._background = background
+        self._allowance = 0
         self.onset_ms: float | None = None
         self._dt = dt
         self._threshold_hz = threshold_hz
@@ -117,17 +118,17 @@ class SustainWatch:
         self, plan: Plan, input_ends: int, trial_ends: int, background: Background | None = None
     ) -> None:
         self._own_firers = background.own_firers() if background else None
-        parameters, network = plan.experiment.parameters, plan.network
+        parameters = plan.experiment.parameters
+        network = plan.network
         window = max(1, to_steps(WINDOW_MS, parameters.dt))
         # Input has arrived and had its peak effect by then, so so long a silence is final. With
         # a threshold below rest, cells fire by themselves, and more slowly.
-        slowest, refractory = (
-            max(parameters.tau_membrane, parameters.tau_synapse),
-            network.refractory,
-        )
+        slowest = max(parameters.tau_membrane, parameters.tau_synapse)
+        refractory = network.refractory
         is_slow = parameters.threshold_mv < 0
         if cells := network.physiology:  # graded and coupled cells pass input on without a spike
-            slowest, refractory = cells.longest_tau, int(cells.tables["kinds"]["refractory"].max())
+            slowest = cells.longest_tau
+            refractory = int(cells.tables["kinds"]["refractory"].max())
             is_slow = (
                 cells.stirs_by_itself
                 or len(cells.tables["graded"]) + len(cells.tables["links"]) > 0
@@ -142,7 +143,8 @@ class SustainWatch:
         self._plan = plan
         self._silent_since = input_ends
         self._late_spikes: Ints | None = None
-        self._in_pause, self._in_last_pause = 0, float("inf")
+        self._in_pause = 0
+        self._in_last_pause = float("inf")
 
     def add(self, step: Ints, neuron: Ints) -> None:
         if self.verdict is None and self._own_firers is not None:
@@ -170,7 +172,8 @@ class SustainWatch:
         """The cells that fired in the last window."""
         if not self.verdict or self._late_spikes is None:
             return None
-        plan, cells = self._plan, np.flatnonzero(self._late_spikes).astype(np.int32)
+        plan = self._plan
+        cells = np.flatnonzero(self._late_spikes).astype(np.int32)
         spikes = self._late_spikes[cells]
         return {
             "kind": "loop" if len(cells) < LOOP_CELLS else "storm",

@@ -92,7 +92,9 @@ def bin_edges(run: RunData, width: str, stretch: tuple[int, int], rows: int, pla
 
 def mean_and_error(trials: Iterable[Any]) -> tuple[Doubles, Doubles]:
     """The standard error is NaN after one trial."""
-    count, mean, scatter = 0, np.zeros(()), np.zeros(())
+    count = 0
+    mean = np.zeros(())
+    scatter = np.zeros(())
     for count, values in enumerate(trials, 1):
         step = values - mean
         mean = mean + step / count
@@ -118,7 +120,8 @@ def latency_table(run: RunData, rows: Rows, window: Window) -> pa.Table:
     limits.refuse_above(
         limits.BINNED_VALUES, len(rows) * len(run.trials), "groups × trials", "latencies"
     )
-    groups, ms = rows.groups, np.empty((len(rows), len(run.trials)))
+    groups = rows.groups
+    ms = np.empty((len(rows), len(run.trials)))
     if len(rows):
         ms = np.column_stack([Latency().of_groups(trial, groups, window) for trial in run.views()])
     counts = (~np.isnan(ms)).sum(axis=1)
@@ -139,7 +142,8 @@ def spike_array(
     require("xarray", "arrays", "A labelled array")
     import xarray
 
-    rows, trials = Rows.of(run, neurons, ["id", *_LABELS]), len(run.trials)
+    rows = Rows.of(run, neurons, ["id", *_LABELS])
+    trials = len(run.trials)
     edges = bin_edges(run, width, stretch, trials * len(rows), "to_xarray")
     is_graded = run.protocol.graded[
         rows.of_neuron < len(rows)

@@ -28,14 +28,19 @@ class TrialLog:
         background: Background | None,
     ) -> None:
         """`is_counted` says that `finish` will be given each neuron's count of spikes."""
-        network, experiment = plan.network, plan.experiment
+        network = plan.network
+        experiment = plan.experiment
         self.trial = trial
-        self.step, self.neuron = Spool(np.int32, folder), Spool(np.int32, folder)
-        self.voltage, self._factors = Spool(np.float32, folder), Spool(np.float32, folder)
+        self.step = Spool(np.int32, folder)
+        self.neuron = Spool(np.int32, folder)
+        self.voltage = Spool(np.float32, folder)
+        self._factors = Spool(np.float32, folder)
         self.released = [Spool(np.int32, folder) for _ in Released._fields]
         self._factors_sha256: str | None = None
         self.counts = np.zeros(network.size, np.int32)
-        self._is_counted, self._spikes, self._digest = is_counted, 0, hashlib.sha256()
+        self._is_counted = is_counted
+        self._spikes = 0
+        self._digest = hashlib.sha256()
         self.state: Arrays = {}
         self._types = plan.connectome.annotations["type"]
         self._v_rest = network.constants.v_rest

@@ -75,13 +75,15 @@ class TrialView(ABC):
 
     def mean_voltage(self, cells: Ints, window: Window) -> Doubles:
         traced, blocks = self.traces()
-        sums, columns = np.zeros(len(cells)), np.searchsorted(traced, cells)
+        sums = np.zeros(len(cells))
+        columns = np.searchsorted(traced, cells)
         done = 0
         rest = np.empty(0, np.float32)  # a block may end within a step
         for block in blocks:
             values = np.concatenate([rest, block])
             whole = len(values) - len(values) % len(traced)
-            rows, rest = values[:whole].reshape(-1, len(traced)), values[whole:]
+            rows = values[:whole].reshape(-1, len(traced))
+            rest = values[whole:]
             first, stop = (max(0, step - done) for step in window)
             sums += rows[first:stop, columns].sum(axis=0, dtype=np.float64)
             done += len(rows)
@@ -101,7 +103,8 @@ class TrialView(ABC):
         newest = reached = needs_no_input & may_count
         with contextlib.suppress(DrosimError):  # without the connectome, those alone
             while newest.any():
-                graph, senders = self._graph(), np.flatnonzero(newest)
+                graph = self._graph()
+                senders = np.flatnonzero(newest)
                 edges = runs_of(graph.row_start[senders], graph.row_start[senders + 1])
                 newest = marking(self.size, graph.targets[edges]) & may_count & ~reached
                 reached = reached | newest

@@ -1,5 +1,6 @@
 """What the commands that run a sense without the network share."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drosim.base import limits
-from drosim.base.errors import InputError, sorted_remarks, warn
+from drosim.base.errors import InputError, Remark, sorted_remarks, warn
 from drosim.base.files import checksums_in, to_json
 from drosim.base.folders import SENSE_RECORD
 from drosim.base.units import to_steps
@@ -23,7 +24,7 @@ FORMAT = 1
 class Overview:
     """No more than twice `size` rows for a series of any length, each made of `span` of its own."""
 
-    def __init__(self, size: int, combine: Any) -> None:
+    def __init__(self, size: int, combine: Callable[..., NDArray[Any]]) -> None:
         """`combine(rows, axis=...)` makes one row of several."""
         self.span = 1
         self._size = size
@@ -34,17 +35,17 @@ class Overview:
     def add(self, block: NDArray[Any]) -> None:
         while len(block):
             row, count = self._open or (block[0], 0)
-            part, block = block[: self.span - count], block[self.span - count :]
-            row, count = (
-                self._combine([row, self._combine(part, axis=0)], axis=0),
-                count + len(part),
-            )
+            part = block[: self.span - count]
+            block = block[self.span - count :]
+            row = self._combine([row, self._combine(part, axis=0)], axis=0)
+            count = count + len(part)
             self._open = None if count == self.span else (row, count)
             if self._open is None:
                 self._rows.append(np.array(row))
             if len(self._rows) == 2 * self._size:
                 pairs = np.reshape(self._rows, (self._size, 2, -1))
-                self._rows, self.span = list(self._combine(pairs, axis=1)), 2 * self.span
+                self._rows = list(self._combine(pairs, axis=1))
+                self.span = 2 * self.span
 
     def rows(self) -> NDArray[Any]:
         return np.array([*self._rows, *(self._open or ())[:1]])
@@ -52,13 +53,13 @@ class Overview:
 
 def fields_alone(
     keys: Keys, place: str, known: tuple[str, ...], connectome: Connectome | str | None
-) -> tuple[Fields, Connectome | None, list[str]]:
+) -> tuple[Fields, Connectome | None, list[Remark]]:
     if connectome is None:
         if "neurons" in keys:
             raise InputError(f"{place}: `neurons` needs a connectome. Name one with -c.")
         return Fields(keys, place, known), None, []
     fly = opened(connectome)
-    remarks = [f"{fly.name} {SYNTHETIC_NOTE}"] * fly.synthetic
+    remarks: list[Remark] = [f"{fly.name} {SYNTHETIC_NOTE}"] if fly.synthetic else []
     return Entry(keys, place, (*known, "neurons"), fly, Path()), fly, remarks
 
 
@@ -69,7 +70,7 @@ def steps_of(duration: str, step_ms: float) -> int:
     return steps
 
 
-def finish_alone(folder: Path, facts: Keys, fly: Connectome | None, remarks: list[str]) -> Keys:
+def finish_alone(folder: Path, facts: Keys, fly: Connectome | None, remarks: list[Remark]) -> Keys:
     """Writes the record. Its `facts` are the sense's own."""
     for remark in remarks:
         warn(remark)

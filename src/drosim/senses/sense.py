@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from drosim.base.arrays import Arrays, Floats, Ints
+from drosim.base.errors import Remark
 from drosim.inputs.drive import Drive, Sensed
 from drosim.inputs.entry import Cells, Entry
 from drosim.inputs.fields import Keys
@@ -23,7 +24,7 @@ class LiveSense(Protocol):
     hold: int  # its rates change only at multiples of so many steps
     isolates: bool  # as a drive does
 
-    def present(self, keys: Keys, remarks: list[str]) -> None:
+    def present(self, keys: Keys, remarks: list[Remark]) -> None:
         """Take in a `source` from now on."""
 
     def rates(self, first: int, steps: int) -> Floats:
@@ -57,7 +58,7 @@ class Sense(ABC):
     def parse(self, entry: Entry, context: Context) -> Drive: ...
 
     @abstractmethod
-    def live(self, entry: Entry, context: Context, remarks: list[str]) -> LiveSense:
+    def live(self, entry: Entry, context: Context, remarks: list[Remark]) -> LiveSense:
         """`entry` has its `organ_keys`."""
 
     @abstractmethod
@@ -76,7 +77,7 @@ class Sense(ABC):
         entry: Entry,
         cells: Cells,
         table: TimeTable,
-        remarks: Iterable[str],
+        remarks: Iterable[Remark],
         isolates: bool = False,
     ) -> Drive:
         asked = tuple(key for key in self.keys if key not in PLACING_KEYS)

@@ -144,10 +144,12 @@ def _connectome(
 
 def _write(result: Result, exp_name: str, path: Path) -> None:
     """Rows go by trial, then neuron, then time, as in the published files."""
-    record, ids = result.record, result.ids
+    record = result.record
+    ids = result.ids
     about = {key: record.get(key) for key in ("versions", "connectome", "experiment", "trials")}
     metadata = {"drosim": json.dumps({"format": FORMAT, **about})}
-    times, neurons = [], []
+    times = []
+    neurons = []
     for trial in result.trials:
         neuron = trial.neuron_idx
         order = np.argsort(neuron, kind="stable")

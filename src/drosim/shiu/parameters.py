@@ -8,7 +8,9 @@ import numpy as np
 from drosim.base.errors import InputError, shown
 from drosim.inputs.fields import Fields, Keys
 
-Hz, ms, mV = 1.0, 1e-3, 1e-3
+Hz = 1.0
+ms = 1e-3
+mV = 1e-3
 
 default_params: dict[str, Any] = {
     "t_run": 1000 * ms,
@@ -48,7 +50,7 @@ _MODEL = {
 }
 
 
-def to_si(value: Any, name: str, unit: str) -> float:
+def to_si(value: object, name: str, unit: str) -> float:
     """A Brian2 quantity, known by its interface, or a plain number in SI units."""
     if hasattr(value, "dim"):
         exponents = tuple(value.dim.get_dimension(base) for base in ("m", "kg", "s", "A"))

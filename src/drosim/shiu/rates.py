@@ -38,7 +38,8 @@ def load_exps(paths: Iterable[str | os.PathLike[str]]) -> pd.DataFrame:
         >>> set(drosim.shiu.load_exps(["results/first.parquet"])["exp_name"])
         {'first'}
     """
-    tables, silent = [], []
+    tables = []
+    silent = []
     for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
         with reading(path), pq.ParquetFile(path) as file:
             if missing := [name for name in _COLUMNS if name not in file.schema_arrow.names]:

@@ -85,7 +85,8 @@ def _pads_quotes(text: str, separator: str) -> bool:
 
 def _uses_escapes(lines: list[str], separator: str) -> bool:
     escaped = [line for line in lines if '\\"' in line]
-    plain, escaping = Dialect(separator), Dialect(separator, escapes=True)
+    plain = Dialect(separator)
+    escaping = Dialect(separator, escapes=True)
     return not plain.is_well_quoted(escaped) and escaping.is_well_quoted(escaped)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from drosim.base import limits
 from drosim.base.arrays import Longs
-from drosim.base.errors import InputError, Note
+from drosim.base.errors import InputError, Note, Remark
 from drosim.base.ids import ID_COLUMNS, parse_ids
 from drosim.tables.encoding import decode
 from drosim.tables.id_columns import IsKnown, id_column
@@ -24,7 +24,7 @@ _NUMBER = re.compile(rf"""['="]*{NUMBER}['"]*""")
 
 
 def read_id_list(
-    path: Path, is_known: IsKnown | None = None, remarks: list[str] | None = None
+    path: Path, is_known: IsKnown | None = None, remarks: list[Remark] | None = None
 ) -> Longs:
     """Returns the IDs in the file's order, repeats included. `remarks` gets its unused columns."""
     ids = _read_loose(path)
@@ -75,12 +75,13 @@ def _find_layout(rows: list[list[str]]) -> Layout | None:
     return None
 
 
-def _read_column(table: Table, is_known: IsKnown | None, remarks: list[str]) -> Longs:
+def _read_column(table: Table, is_known: IsKnown | None, remarks: list[Remark]) -> Longs:
     index = id_column(table, is_known)
     if index is None:
         index = _only_column_of_ids(table)
     table.tell_of_unused([index], lambda text: remarks.append(Note(text)))
-    parts, count = [np.empty(0, np.int64)], 0
+    parts = [np.empty(0, np.int64)]
+    count = 0
     for (column,) in table.batches([index]):
         parts.append(to_ids(column))
         count += len(parts[-1])

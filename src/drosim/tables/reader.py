@@ -23,8 +23,11 @@ from drosim.base.folders import check_if_stored
 from drosim.tables.table import BATCH_ROWS, FindLayout, Layout, Table, likely_header, listed
 from drosim.tables.text import HEAD_ROWS, open_text
 
-_GZIP, _ZIP, _OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-_PARQUET, _FEATHER = b"PAR1", b"ARROW1"
+_GZIP = b"\x1f\x8b"
+_ZIP = b"PK\x03\x04"
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_PARQUET = b"PAR1"
+_FEATHER = b"ARROW1"
 _R_DATA = (b"X\n\0\0\0", b"RDX2\n", b"RDX3\n")
 _DAMAGE = (pa.ArrowException, EOFError, UnicodeError, zlib.error, zipfile.BadZipFile)
 # Excel keeps 15 digits of a number.
@@ -74,7 +77,7 @@ def open_table(path: Path, find_layout: FindLayout, wanted: str) -> Iterator[Tab
         if table is None:
             problem = f"has no {wanted}" if start else "is empty"
             raise InputError(
-                f"{path} {problem}." + f"\nIts columns are: {listed(seen)}." * any(seen)
+                f"{path} {problem}." + (f"\nIts columns are: {listed(seen)}." if any(seen) else "")
             )
         yield table
 

@@ -53,17 +53,20 @@ def frame_series(frame: Any, every_ms: float | None, source: str) -> Series:
         frame = frame.set_axis(frame.index.total_seconds().rename("seconds"))
     elif frame.index.name is None and frame.index.dtype.kind in "iuf":
         _warn_of_nameless_times(frame.index.to_numpy(float), f"{source}: its index")
-    for row in np.flatnonzero(frame.isna().any(axis=1))[:1]:
+    if len(wrong := np.flatnonzero(frame.isna().any(axis=1))):
+        row = wrong[0]
         raise InputError(f"{source}, data row {row + 1}: nan is not a number. Fill it in.")
     return _from_table(from_frame(frame, source), every_ms)
 
 
 def _from_table(table: Table, every_ms: float | None) -> Series:
-    has_header, source = any(table.names), table.source
+    has_header = any(table.names)
+    source = table.source
     # Under a header, a nameless column is an exported index or a trailing separator.
     used = [i for i, name in enumerate(table.names) if _is_channel(name) or not has_header]
     _refuse_nameless_channels(table, used)
-    blocks, rows = [], []
+    blocks = []
+    rows = []
     labels = [0] if 0 not in used else []  # where a program names its rows of statistics
     for columns in table.batches([*used, *labels]):
         if labels:
@@ -79,8 +82,10 @@ def _from_table(table: Table, every_ms: float | None) -> Series:
         limits.refuse_above(limits.TABLE_VALUES, sum(map(np.size, blocks)), "values", source)
     if not blocks:
         raise InputError(f"{source} has no rows of numbers.")
-    values, row_numbers = np.concatenate(blocks), np.concatenate(rows)
-    names, first_ms = [table.names[index] for index in used], None
+    values = np.concatenate(blocks)
+    row_numbers = np.concatenate(rows)
+    names = [table.names[index] for index in used]
+    first_ms = None
     for index in reversed(range(len(names) if has_header else 0)):
         if units := _time_units(names[index]):
             every_ms, first_ms = _timing(source, values[:, index], row_numbers, units, every_ms)

@@ -27,7 +27,8 @@ def summary_rows(columns: Sequence[Column], tell: Callable[[str], None]) -> Mask
         if not is_text(column.values):
             continue
         encoded = column.values.fill_null("").dictionary_encode()
-        labels, codes = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+        labels = encoded.dictionary.to_pylist()
+        codes = encoded.indices.to_numpy()
         words = list(map(plain_name, labels))
         is_statistic = np.array([word in _STATISTICS for word in words], bool)[codes]
         is_like = is_statistic | np.array([word in _BESIDE_THEM for word in words], bool)[codes]

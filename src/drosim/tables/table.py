@@ -28,7 +28,7 @@ def plain_name(name: str) -> str:
 
 def listed(names: Sequence[str]) -> str:
     names = [name[:40] for name in names if name]
-    return ", ".join(names[:40]) + f" and {len(names) - 40:,} more" * (len(names) > 40)
+    return ", ".join(names[:40]) + (f" and {len(names) - 40:,} more" if len(names) > 40 else "")
 
 
 def likely_header(rows: list[list[str]]) -> list[str]:
@@ -126,7 +126,8 @@ class Table:
                 filled = np.logical_or.reduce(
                     [array.is_valid().to_numpy(zero_copy_only=False) for array in arrays]
                 )
-                arrays, rows = [array.filter(filled) for array in arrays], rows[filled]
+                arrays = [array.filter(filled) for array in arrays]
+                rows = rows[filled]
             if len(rows):
                 yield [
                     Column(array, self.names[index], rows, self.source, self.decimal_comma)

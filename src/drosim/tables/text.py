@@ -67,7 +67,8 @@ def _name_row_names(head: list[list[str]], lines: list[str], source: str) -> Non
     filled = [index for index, row in enumerate(head) if any(row)]
     if len(filled) < 2:
         return
-    header, rows = head[filled[0]], [head[index] for index in filled[1:]]
+    header = head[filled[0]]
+    rows = [head[index] for index in filled[1:]]
     labels = [row[0] for row in rows]
     is_short = {len(row) for row in rows} == {len(header) + 1} and any(row[-1] for row in rows)
     if not is_short or len(set(labels)) < len(labels):
@@ -86,7 +87,8 @@ def _name_row_names(head: list[list[str]], lines: list[str], source: str) -> Non
 
 def _records(lines: list[str], first: int, dialect: Dialect) -> dict[int, list[str]]:
     """The rows that have anything in them, by line number. A quoted cell may span lines."""
-    reader, records = dialect.reader(lines[first:]), {}
+    reader = dialect.reader(lines[first:])
+    records = {}
     with contextlib.suppress(csv.Error):
         for row in reader:
             may_be_cut = first + reader.line_num == HEAD_ROWS
@@ -129,7 +131,8 @@ class _Lent:
     closed = False
 
     def __init__(self, file: IO[bytes], is_returned: threading.Event) -> None:
-        self.read, self.close = file.read, file.close
+        self.read = file.read
+        self.close = file.close
         weakref.finalize(self, is_returned.set)
 
 
@@ -149,7 +152,8 @@ class _Body:
             yield from self._read_by_line(columns)
             return
         with self.opener() as file:
-            counting, done = _CountingLines(file), self.skip
+            counting = _CountingLines(file)
+            done = self.skip
             try:
                 for arrays, rows in self._parse(counting, columns):
                     done = rows[-1] if len(rows) else done

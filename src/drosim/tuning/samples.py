@@ -85,7 +85,8 @@ class Sampler:
         self, candidate: Settings, rival: Settings, deadline: float = math.inf
     ) -> Verdict | None:
         """None if the deadline comes first: part of a series is never judged."""
-        began, pairs = self._clock(), []
+        began = self._clock()
+        pairs = []
         for number in range(self._sampling.warm_ups + self._sampling.samples):
             if self._clock() > deadline:
                 return None

@@ -66,8 +66,10 @@ class _Search:
         self.sampler = sampler
         self.candidates = 0
         self._clock = clock
-        self._began, self._end = clock(), clock() + budget
-        self._advance, self._reported = advance, 0
+        self._began = clock()
+        self._end = clock() + budget
+        self._advance = advance
+        self._reported = 0
 
     def changes(self) -> Settings:
         return {name: value for name, value in self.best.items() if value != self._defaults[name]}
@@ -77,7 +79,8 @@ class _Search:
         study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))
         singles = [{name: value} for name, values in space.items() for value in values]
         scores = {tuple(self.best[name] for name in space): 0.0}  # log time against the defaults
-        best_score, stale = 0.0, 0
+        best_score = 0.0
+        stale = 0
         while stale < _STALE and len(scores) < math.prod(map(len, space.values())):
             if singles:
                 study.enqueue_trial(self.best | singles.pop(0))
@@ -94,7 +97,8 @@ class _Search:
                 self.candidates += 1
                 scores[key] = best_score - math.log(verdict.speed_up)
                 if verdict.faster:
-                    self.best, best_score = candidate, scores[key]
+                    self.best = candidate
+                    best_score = scores[key]
             study.tell(trial, scores[key])
 
     def simplify(self) -> None:

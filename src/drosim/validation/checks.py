@@ -60,7 +60,7 @@ def validate(
     scoreboard: bool = True,
     backend: str = "auto",
     threads: int | None = None,
-    scheduler: Any = None,
+    scheduler: object = None,
     out: str | os.PathLike[str] | None = None,
     force: bool = False,
     progress: bool = False,
@@ -92,7 +92,8 @@ def validate(
     )
     known = _known_circuits(circuits)
     with_profile(Request({"profile": profile}, "validate"))  # so that a wrong one is found at once
-    fly, options = opened(connectome), Options(backend, threads, scheduler, out, force)
+    fly = opened(connectome)
+    options = Options(backend, threads, scheduler, out, force)
     with showing_progress(progress):
         rows = _circuit_rows(fly, known, profile, options)
         scores = _scores(fly, profile, options) if has_scoreboard else {}
@@ -153,7 +154,7 @@ def _known_circuits(circuits: object) -> list[KnownCircuit]:
 
 
 def _circuit_rows(
-    fly: Connectome, known: list[KnownCircuit], profile: Any, options: Options
+    fly: Connectome, known: list[KnownCircuit], profile: object, options: Options
 ) -> list[CheckRow]:
     obstacles = {
         circuit: _lacking_cells(fly, circuit) or _lacking(fly, [circuit.download])
@@ -201,7 +202,7 @@ def _verdict(result: Keys, is_control: bool) -> str:
 
 
 def _scores(
-    fly: Connectome, profile: Any, options: Options
+    fly: Connectome, profile: object, options: Options
 ) -> dict[tuple[str, str], AnalysisData | str]:
     """By data set and model. A text is the reason why one was skipped."""
     models = {PLAIN: None, **{name: name for name in PROFILES}, profile_label(profile): profile}
@@ -250,7 +251,7 @@ def _in_folder(options: Options, name: str, work: Callable[[Options], _Found]) -
     return work(replace(own, force=True))
 
 
-def _misfit(fly: Connectome, profile: Any, options: Options) -> str | None:
+def _misfit(fly: Connectome, profile: object, options: Options) -> str | None:
     try:
         parse(Request({"profile": profile}, "validate"), fly, options.threads)
     except InputError as error:

@@ -30,7 +30,8 @@ if TYPE_CHECKING:
 
 _HELD_OUT_EVERY = 3
 _ODOURS = {"duration": "500ms", "trials": 2}
-_SMELL, _SIGHT = ("recordings", "door"), ("recordings", "flyvis")
+_SMELL = ("recordings", "door")
+_SIGHT = ("recordings", "flyvis")
 _HONG = "working files of the Hong lab, probably of Yang et al. 2023"
 # Light is in the scoreboard only as far as it goes through the optic lobe. A profile may say how.
 USUAL_THROUGH = "optic-lobe"
@@ -174,7 +175,8 @@ def recordings(
             f"There is no data set {shown(name)}.{suggest(str(name), DATA_SETS)}\n"
             f"There are: {', '.join(DATA_SETS)}."
         )
-    fly, chosen = opened(connectome), DATA_SETS[name]
+    fly = opened(connectome)
+    chosen = DATA_SETS[name]
     if (table := chosen.table(fly)).empty:
         raise InputError(f"{fly.name} has none of the cells of {name}.")
     table.attrs["experiment"] = keys = {"connectome": fly.name, **chosen.keys({})}

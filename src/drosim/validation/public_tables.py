@@ -46,7 +46,8 @@ def badel(_: Connectome) -> pd.DataFrame:
     trials = np.ma.masked_invalid(
         stored["processed_data"]
     )  # by glomerulus, trial, brain and stimulus
-    means, names = trials.mean(axis=1).T, stored["info_data"]
+    means = trials.mean(axis=1).T
+    names = stored["info_data"]
     stimulus, brain, glomerulus = np.nonzero(~means.mask)
     odours = np.array([_BADEL_NAMES.get(name, name) for name in names["id_odor"]])
     glomeruli = np.array(
@@ -107,7 +108,8 @@ def receptor_terminals(_: Connectome) -> pd.DataFrame:
 
 
 def kenyon_correlations(_: Connectome) -> pd.DataFrame:
-    measured, names = pd.read_csv(_file("df_obs_plot_trialavg.csv")), _yang_odours()
+    measured = pd.read_csv(_file("df_obs_plot_trialavg.csv"))
+    names = _yang_odours()
     pairs = [sorted(pair.split(", ")) for pair in measured["odor_pair"]]
     kept = [first != second and first in names and second in names for first, second in pairs]
     odours = [
@@ -141,7 +143,8 @@ def mbons(_: Connectome) -> pd.DataFrame:
 
 def klapoetke(_: Connectome) -> pd.DataFrame:
     measured = pd.read_csv(_file("fig2_ij_all_celltypes_long.csv"))
-    width, height = measured["object_width_deg"], measured["object_height_deg"]
+    width = measured["object_width_deg"]
+    height = measured["object_height_deg"]
     return pd.DataFrame({"light.width": width, "light.height": height}).assign(
         neurons="type:" + measured["cell_type"] + " and side:R",
         measure="dff",

@@ -62,7 +62,8 @@ def score_rows(data_set: DataSet, model: str, found: AnalysisData | str) -> list
             "numbers": {},
         }
         if not isinstance(found, str):
-            whole, held_out = Scored.of(found, "all"), Scored.of(found, "held_out")
+            whole = Scored.of(found, "all")
+            held_out = Scored.of(found, "held_out")
             row["numbers"] = {k: v for k, v in whole.scores.items() if not isinstance(v, str)}
             row["score"] = figure.text(whole, "predicted")
             row["held_out"] = figure.text(held_out, "predicted") if held_out.scores else None

@@ -53,7 +53,9 @@ class Validation:
     def __init__(
         self, record: ValidationRecord, scores: Mapping[tuple[str, str], AnalysisData] | None = None
     ) -> None:
-        self.record, self.passed, self._scores = record, record["passed"], scores or {}
+        self.record = record
+        self.passed = record["passed"]
+        self._scores = scores or {}
 
     def __repr__(self) -> str:
         return f"<Validation: {summary_of(self.record)}>"
@@ -111,15 +113,16 @@ def summary_of(record: ValidationRecord) -> str:
         return verdicts.count(verdict), len(verdicts) - verdicts.count("skipped")
 
     def control(name: str) -> str:
-        (lost, checks), (silent, _) = count(name, "lost"), count(name, "silent")
-        return (
-            f"{name.title()} wiring loses {lost} of {checks}"
-            + f", and is silent in {silent}" * bool(silent)
+        (lost, checks) = count(name, "lost")
+        (silent, _) = count(name, "silent")
+        return f"{name.title()} wiring loses {lost} of {checks}" + (
+            f", and is silent in {silent}" if silent else ""
         )
 
     fitted = sum(row["fitted"] and row["verdict"] == "pass" for row in record["table"])
     storms = sum(row["stormed"] for row in record["table"] if row["condition"] == "profile")
-    (plain, checks), (passed, tried) = count("plain", "pass"), count("profile", "pass")
+    (plain, checks) = count("plain", "pass")
+    (passed, tried) = count("profile", "pass")
     was_fitted = f"; it was fitted to pass {fitted} of those" if fitted else ""
     stormed = (
         f" With the profile, the network stormed in {counted(storms, 'check')}." if storms else ""

@@ -29,7 +29,8 @@ _RELEASES_IN_A_STIMULUS = 2**21
 def check_room(device: Device, network: Network, settings: CudaSettings) -> int:
     """The lanes that are likely to fit. It raises if not even one does."""
     shared = 8 * len(network.wiring.targets) + 17 * network.size
-    each, free = sum(Sizes(network, settings).lane_bytes().values()), device.free_memory()
+    each = sum(Sizes(network, settings).lane_bytes().values())
+    free = device.free_memory()
     if shared + each > free:
         raise GpuMemoryError(
             f"One trial needs {(shared + each) / 1e6:,.0f} MB of GPU memory, and {device.name} has "
@@ -55,16 +56,19 @@ def largest_batch(
 class CudaBatch:
     """kernels/cuda/job.cuh describes the arrays and the four kernels."""
 
-    is_lazy, counts_spikes = False, True
+    is_lazy = False
+    counts_spikes = True
 
     def __init__(
         self, device: Device, example: Network, settings: CudaSettings, lanes: int
     ) -> None:
         """It takes the memory that so many lanes of the `example` need."""
         self.lanes = lanes
-        self._device, self._settings = device, settings
+        self._device = device
+        self._settings = settings
         self._arrays = LaneArrays(device, lanes)
-        self._jobs, self._clocks = np.zeros(lanes, JOB), np.zeros(lanes, CLOCK)
+        self._jobs = np.zeros(lanes, JOB)
+        self._clocks = np.zeros(lanes, CLOCK)
         self._job_memory = device.allocate(self._jobs.nbytes)
         self._wirings: list[Wiring] = []
         self._lanes_in_use = self._size = 0
@@ -88,10 +92,8 @@ class CudaBatch:
             for name, size in each.lane_bytes().items():
                 self._arrays.make_room(name, size)
         cells = [network.physiology for network in self._networks if network.physiology]
-        couples, learns = (
-            any(len(p.tables["links"]) for p in cells),
-            any(p.is_plastic for p in cells),
-        )
+        couples = any(len(p.tables["links"]) for p in cells)
+        learns = any(p.is_plastic for p in cells)
         self._record_windows(largest.window(self.lanes, couples, learns))
         self.stride = min(_stride_of(network, self.lanes) for network in sizes)
         self._jobs[:] = largest.job()  # so that a spare lane is sound too
@@ -100,7 +102,9 @@ class CudaBatch:
             self._jobs["trial"][lane] = trial
         if (len(self._networks), first.size) != (self._lanes_in_use, self._size):
             self._arrays.forget()
-        self._lanes_in_use, self._size, self._downloaded = len(self._networks), first.size, {}
+        self._lanes_in_use = len(self._networks)
+        self._size = first.size
+        self._downloaded = {}
         self._arrays.upload_changed("network", dict(enumerate(self._networks)), network_arrays)
         self._clocks[:] = 0
         for name in (
@@ -119,7 +123,8 @@ class CudaBatch:
         for lane, stimulus in stimuli.items():
             check_continues(stimulus, self.step(lane))
         self._upload_stimuli(stimuli)
-        stops, clocks = self._jobs["first_step"] + self._jobs["steps"], self._clocks.copy()
+        stops = self._jobs["first_step"] + self._jobs["steps"]
+        clocks = self._clocks.copy()
         logs = {lane: [NOBODY] for lane in stimuli}
         # A lane whose log fills waits. This drains the logs and goes on until all have finished.
         while (clocks["step"] < stops).any():
@@ -131,7 +136,8 @@ class CudaBatch:
             for lane, log in logs.items():
                 log.append(drained[lane, : clocks["logged"][lane]])
         done = self._activities(stimuli, logs)
-        self._clocks, self._downloaded = clocks, {}
+        self._clocks = clocks
+        self._downloaded = {}
         return done
 
     def counts(self, lane: int) -> Ints:
@@ -144,14 +150,17 @@ class CudaBatch:
         return self._of_lane(lane, "f", np.float32, self._jobs["edge_count"][lane])
 
     def in_flight(self, lane: int) -> Sequence[Ints]:
-        network, now = self._networks[lane], self.step(lane)
+        network = self._networks[lane]
+        now = self.step(lane)
         counts = self._arrays.download(lane, "sent_count", np.int32, network.delay)
         steps = np.arange(max(0, now - network.delay), now, dtype=np.int32)
-        parts, download = [np.empty((3, 0), np.int32)], self._arrays.download
+        parts = [np.empty((3, 0), np.int32)]
+        download = self._arrays.download
         for step in steps.tolist():
             row = step % network.delay
             senders = download(lane, "in_flight", np.int32, counts[row], row * network.size)
-            senders, amounts = senders[senders >= 0], np.ones(network.size, np.int32)
+            senders = senders[senders >= 0]
+            amounts = np.ones(network.size, np.int32)
             if network.physiology:
                 amounts = download(lane, "amounts", np.int32, network.size, row * network.size)
                 if row == network.delay - 1:
@@ -161,7 +170,8 @@ class CudaBatch:
         return list(np.hstack(parts))
 
     def snapshot(self, lane: int) -> Snapshot:
-        network, trial = self._networks[lane], int(self._jobs["trial"][lane])
+        network = self._networks[lane]
+        trial = int(self._jobs["trial"][lane])
         return Snapshot.of(network, trial, self.step(lane), self._state(lane), self.in_flight(lane))
 
     def restore(self, network: Network, snapshot: Snapshot) -> None:
@@ -199,7 +209,8 @@ class CudaBatch:
         """Lanes may differ in their weights and signs, as the proposals of a fit do."""
         if wirings == self._wirings:
             return
-        before, self._wirings = self._wirings, []
+        before = self._wirings
+        self._wirings = []
         if not before or before[0].targets is not wirings[0].targets:
             for name, values in graph_arrays(wirings[0]).items():
                 self._arrays.share(name, values)
@@ -211,12 +222,16 @@ class CudaBatch:
     def _activities(
         self, stimuli: Mapping[int, Stimulus], logs: Mapping[int, list[Ints]]
     ) -> dict[int, Activity]:
-        jobs, delays, done = self._jobs, self._delays_ended(), {}
+        jobs = self._jobs
+        delays = self._delays_ended()
+        done = {}
         counts = self._download("spikes_in_step", np.int32, jobs["steps"].max())
         traces = self._download("trace", np.float32, (jobs["steps"] * jobs["traced"]).max())
         amounts = self._download("released", np.int32, (delays * jobs["graded_count"]).max())
         for lane, stimulus in stimuli.items():
-            network, first, steps = self._networks[lane], stimulus.first_step, stimulus.steps
+            network = self._networks[lane]
+            first = stimulus.first_step
+            steps = stimulus.steps
             step = np.repeat(first + np.arange(steps, dtype=np.int32), counts[lane, :steps])
             trace = traces[lane, : steps * len(network.traced)].reshape(steps, len(network.traced))
             graded = network.physiology.tables["graded"] if network.physiology else NOBODY
@@ -234,8 +249,10 @@ class CudaBatch:
         return ended
 
     def _upload_stimuli(self, stimuli: Mapping[int, Stimulus]) -> None:
-        jobs, arrays = self._jobs, self._arrays
-        jobs["first_step"], jobs["steps"] = self._clocks["step"], 0
+        jobs = self._jobs
+        arrays = self._arrays
+        jobs["first_step"] = self._clocks["step"]
+        jobs["steps"] = 0
         for lane, stimulus in stimuli.items():
             jobs["steps"][lane] = stimulus.steps
             for name, table in (("chance", stimulus.chance), ("current", stimulus.current)):

@@ -69,7 +69,8 @@ def compiled(capability: int, version: tuple[int, int]) -> tuple[str, bytes]:
 
 def compile_kernels(target: str) -> bytes:
     """Machine code for a target such as sm_90, or PTX for one such as compute_90."""
-    nvrtc, headers = _nvrtc(), _sources()
+    nvrtc = _nvrtc()
+    headers = _sources()
     source = headers.pop(b"program.cu")
     (program,) = _checked(
         nvrtc.nvrtcCreateProgram(

@@ -15,7 +15,8 @@ _ALIGNMENT = 8
 
 class LaneArrays:
     def __init__(self, device: Device, lanes: int) -> None:
-        self._device, self._lanes = device, lanes
+        self._device = device
+        self._lanes = lanes
         self._memory: dict[str, Memory] = {}
         self._part_bytes: dict[str, int] = {}  # 0 for a shared array
         self._sources: dict[str, tuple[dict[int, Any], set[str]]] = {}
@@ -83,7 +84,8 @@ class LaneArrays:
 
     def upload_together(self, tables: Mapping[int, Arrays]) -> dict[tuple[int, str], int]:
         """In one copy, since each copy waits for the device. It gives their addresses."""
-        content, offsets = bytearray(), dict[int, int]()
+        content = bytearray()
+        offsets = dict[int, int]()
         for arrays in tables.values():
             for values in arrays.values():
                 if id(values) not in offsets:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-MAX_WINDOW_STEPS, MAX_STATE_ARRAYS = 32, 12
+MAX_WINDOW_STEPS = 32
+MAX_STATE_ARRAYS = 12
 
 CLOCK = np.dtype([("logged", "i8"), ("emit_logged", "i8"), ("step", "i4"), ("emit_steps", "i4")])
 

@@ -27,7 +27,8 @@ from drosim.models.stimulus import Activity, Stimulus
 from drosim.models.wiring import Wiring
 from drosim.plan.plan import make_plan
 
-_NEURONS, _STEPS = 600, 100
+_NEURONS = 600
+_STEPS = 100
 
 
 def ensure_exact(device: Device) -> None:
@@ -51,7 +52,8 @@ def ensure_exact(device: Device) -> None:
 
 def _agrees(device: Device, network: Network, stimulus: Stimulus) -> bool:
     batch = largest_batch(device, network, CudaSettings(long_row=40, spare_log_steps=0), 2)
-    lanes, reference = range(batch.lanes), ReferenceBatch()
+    lanes = range(batch.lanes)
+    reference = ReferenceBatch()
     batch.start([Lane(network, trial) for trial in lanes])
     for lane, activity in batch.advance(dict.fromkeys(lanes, stimulus)).items():
         reference.start([Lane(network, lane)])

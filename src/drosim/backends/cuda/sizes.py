@@ -72,8 +72,10 @@ class Sizes:
         self.log_capacity = (self._window_steps + settings.spare_log_steps) * network.size
 
     def lane_bytes(self) -> dict[str, int]:
-        size, delay = self._network.size, self._network.delay
-        state, own = self._network.model.at_rest(self._network), _physiology_arrays(self._network)
+        size = self._network.size
+        delay = self._network.delay
+        state = self._network.model.at_rest(self._network)
+        own = _physiology_arrays(self._network)
         scratch = (
             {}
             if not own
@@ -101,14 +103,18 @@ class Sizes:
 
     def job(self) -> NDArray[Any]:
         """All of it but the addresses, the trial and the stimulus."""
-        network, job = self._network, np.zeros((), JOB)
+        network = self._network
+        job = np.zeros((), JOB)
         for name in ("a", "b", "c", "theta", "u_reset", "kick"):
             job[name] = getattr(network.constants, name)
         for name in ("seed", "delay", "refractory"):
             job[name] = getattr(network, name)
-        job["neurons"], job["traced"] = network.size, len(network.traced)
-        job["unit"], job["long_row"] = network.wiring.unit, self._settings.long_row
-        job["window_steps"], job["update_blocks"] = self._window_steps, self._update_blocks
+        job["neurons"] = network.size
+        job["traced"] = len(network.traced)
+        job["unit"] = network.wiring.unit
+        job["long_row"] = self._settings.long_row
+        job["window_steps"] = self._window_steps
+        job["update_blocks"] = self._update_blocks
         job["log_capacity"] = self.log_capacity
         if network.physiology:
             for name, table in _COUNTED.items():
@@ -116,13 +122,14 @@ class Sizes:
         return job
 
     def window(self, lanes: int, couples: bool, learns: bool) -> tuple[Launch, ...]:
-        settings, by_neuron = self._settings, (self._update_blocks, 1, lanes)
+        settings = self._settings
+        by_neuron = (self._update_blocks, 1, lanes)
         by_step = (min(settings.deliver_blocks, self._update_blocks), self._window_steps, lanes)
         kind = "_cells" if self._network.physiology else self._sum_bits
-        learning = ("learn_cells", "learn_edges") * learns
+        learning = ("learn_cells", "learn_edges") if learns else ()
         return (
             Launch(f"deliver{kind}", by_step, settings.deliver_threads),
-            *[Launch("couple", (1, 1, lanes), settings.update_threads)] * couples,
+            *([Launch("couple", (1, 1, lanes), settings.update_threads)] if couples else []),
             Launch(f"update{kind}", by_neuron, settings.update_threads),
             Launch("reserve", (1, 1, lanes), settings.reserve_threads),
             *(Launch(name, by_neuron, settings.update_threads) for name in ("emit", *learning)),

@@ -135,9 +135,11 @@ def _compare_totals(connectome: Connectome, release: Release) -> str:
         "synapses": connectome.n_synapses,
     }
     differences = [
-        f"{totals[what]:,} {what}, not {'about ' * (what in release.rounded_totals)}{published:,}"
+        f"{totals[what]:,} {what}, not "
+        f"{'about ' if what in release.rounded_totals else ''}{published:,}"
         for what, published in release.totals.items()
-        if abs(totals[what] / published - 1) > _ROUGH_TOLERANCE * (what in release.rounded_totals)
+        if abs(totals[what] / published - 1)
+        > (_ROUGH_TOLERANCE if what in release.rounded_totals else 0)
     ]
     if differences:
         return (

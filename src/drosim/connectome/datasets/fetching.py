@@ -108,7 +108,8 @@ def _download_or_skip(
 
 
 def _download(file: ReleaseFile, folder: Path, mirror: str | None, accept_changed: bool) -> Path:
-    path, part = folder / file.name, folder / f"{file.name}.part"
+    path = folder / file.name
+    part = folder / f"{file.name}.part"
     may_differ = _may_differ(file, accept_changed)
     if path.exists() and (may_differ or not _mismatch(path, file)):
         return path

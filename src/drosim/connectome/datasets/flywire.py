@@ -108,7 +108,8 @@ def _label_transmitters(
     }
     label, rule = np.empty((2, size), object)
     for name, (applies, value) in reversed(rules.items()):
-        label[:], rule[applies] = np.where(applies, value, label), name
+        label[:] = np.where(applies, value, label)
+        rule[applies] = name
     return pa.array(label, pa.string()), pa.array(rule, pa.string())
 
 

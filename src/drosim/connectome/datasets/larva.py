@@ -20,7 +20,8 @@ from drosim.connectome.graph import EdgeCollector
 from drosim.tables.reader import from_arrow, reading
 from drosim.tables.table import Column
 
-_MATRIX, _ANNOTATIONS = "all-all_connectivity_matrix.csv", "annotations.csv"
+_MATRIX = "all-all_connectivity_matrix.csv"
+_ANNOTATIONS = "annotations.csv"
 _GROUPS = {
     "olfactory": "class:olfactory",
     "gustatory": "class:gustatory-*",
@@ -72,7 +73,8 @@ def _read_matrix(matrix: pa.Table, source: str) -> tuple[Longs, EdgeCollector]:
         raise InputError(
             f"{source}: the rows and the columns must list the same neurons, once each."
         )
-    pre, rows = np.searchsorted(ids, pre_ids), np.arange(len(ids)) + 2
+    pre = np.searchsorted(ids, pre_ids)
+    rows = np.arange(len(ids)) + 2
     edges = EdgeCollector(ids, source)
     for post_id, values in zip(post_ids, matrix.columns[1:], strict=True):
         synapses = to_synapses(Column(values.combine_chunks(), str(post_id), rows, source))

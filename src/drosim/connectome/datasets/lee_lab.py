@@ -68,7 +68,8 @@ def read(name: str, id_column: str, neuron_file: Path, edge_file: Path) -> Parts
     sign = signs_of(columns["transmitter"])
     with open_columns(edge_file, "pre", "post", "count") as (table, chosen):
         edges, dropped = collect(edge_batches(table, chosen), ids, table.source)
-    graph, annotations = edges.build(sign), annotate(ids, sign, columns)
+    graph = edges.build(sign)
+    annotations = annotate(ids, sign, columns)
     notes += edges.notes(dropped, "touch something that is not a listed neuron")
     groups = fitting_groups(ids, annotations, GROUPS)
     return graph, annotations, Origin(name, _CITATIONS[name], groups=groups, import_notes=notes)
@@ -87,7 +88,8 @@ def _read_neurons(
         if not kept.any():
             raise InputError(f"{path}: no row is a proofread neuron.")
         notes = (f"Left out {int((~kept).sum()):,} rows that are not proofread neurons.",)
-        ids, columns = ids[kept], {title: values.filter(kept) for title, values in columns.items()}
+        ids = ids[kept]
+        columns = {title: values.filter(kept) for title, values in columns.items()}
     columns = {_STANDARD_NAMES.get(title, title): values for title, values in columns.items()}
     columns["side"] = standard_sides(columns.get("side", pa.nulls(len(ids), pa.string())))
     codes, labels = coded(columns[_TRANSMITTER])

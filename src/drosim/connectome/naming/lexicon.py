@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from drosim.base.arrays import Longs, Mask, find_sorted
-from drosim.base.errors import Note
+from drosim.base.errors import Note, Remark
 from drosim.base.words import counted
 from drosim.connectome.naming import papers
 from drosim.connectome.naming.vocabulary import COMMON, TITLES, Vocabulary, match_column, own_names
@@ -19,8 +19,6 @@ _A_PAIR = 2  # cells of a type that has one on each side
 
 class Clash(Note):
     """A name means other cells in FlyWire, and nobody has said whose names are meant."""
-
-    __slots__ = ()
 
 
 def matcher(pattern: str) -> Callable[[str], object]:
@@ -33,7 +31,9 @@ class Lexicon:
 
     def __init__(self, name: str, dataset: str, ids: Longs, annotations: pa.Table) -> None:
         self.own = own_names(dataset)
-        self._name, self._ids, self._annotations = name, ids, annotations
+        self._name = name
+        self._ids = ids
+        self._annotations = annotations
         self._vocabularies: dict[str | None, Vocabulary] = {}
 
     def vocabulary(self, names: str | None) -> Vocabulary:
@@ -44,7 +44,9 @@ class Lexicon:
             self._vocabularies[names] = Vocabulary(self._annotations, own, names or "")
         return self._vocabularies[names]
 
-    def of_types(self, words: Sequence[str], names: str | None, remarks: list[str]) -> list[Mask]:
+    def of_types(
+        self, words: Sequence[str], names: str | None, remarks: list[Remark]
+    ) -> list[Mask]:
         """For each word. They are judged together, as in VS1,VS2, where cells have both names."""
         vocabulary = self.vocabulary(names)
         called = [
@@ -61,7 +63,7 @@ class Lexicon:
                 remarks += self._on_clash(word, cells)
         return found
 
-    def of_paper_name(self, word: str, remarks: list[str]) -> Mask | None:
+    def of_paper_name(self, word: str, remarks: list[Remark]) -> Mask | None:
         name, types = papers.types_called(word)
         if not types:
             known = self._of_respelt(word, remarks)
@@ -74,7 +76,8 @@ class Lexicon:
     @functools.cached_property
     def paper_names(self) -> dict[str, str]:
         """By the connectome's own type, for those that papers call otherwise."""
-        common, shown = self.vocabulary(COMMON), dict[str, str]()
+        common = self.vocabulary(COMMON)
+        shown = dict[str, str]()
         known = papers.paper_types()
         every_code = common.codes_of(name for types in known.values() for name in types)
         named = np.flatnonzero(common.cells_of(every_code))  # far fewer to look through than all
@@ -97,7 +100,7 @@ class Lexicon:
             return f" Its subtypes are {_some(parts)}; {word}_* takes them all."
         return ""
 
-    def _of_respelt(self, word: str, remarks: list[str]) -> Mask | None:
+    def _of_respelt(self, word: str, remarks: list[Remark]) -> Mask | None:
         """Returns the cells of a type that is this name spelt otherwise, as EPG is E-PG."""
         own = self.vocabulary(None)
         for name in (word.replace("-", ""), *papers.cell_names_of(word)):
@@ -106,11 +109,12 @@ class Lexicon:
                 return own.cells_of(codes)
         return None
 
-    def _of_named_ids(self, word: str, remarks: list[str]) -> Mask | None:
+    def _of_named_ids(self, word: str, remarks: list[Remark]) -> Mask | None:
         places, is_here = find_sorted(self._ids, np.array(papers.ids_called(word), np.int64))
         if not is_here.any():
             return None
-        cells, own = np.zeros(len(self._ids), bool), self.vocabulary(None)
+        cells = np.zeros(len(self._ids), bool)
+        own = self.vocabulary(None)
         cells[places[is_here]] = True
         if not is_here.all():  # an ID changes whenever its cell is edited
             is_pair = np.bincount(own.codes, minlength=len(own.labels) + 1) == _A_PAIR
@@ -126,8 +130,9 @@ class Lexicon:
 
     def _on_translation(
         self, word: str, names: str, codes: list[int], asked: set[str], cells: Mask
-    ) -> list[str]:
-        vocabulary, whose = self.vocabulary(names), f"{TITLES[names]}'s {word}"
+    ) -> list[Remark]:
+        vocabulary = self.vocabulary(names)
+        whose = f"{TITLES[names]}'s {word}"
         own = vocabulary.own_types(cells)
         here = f"{_some(own) or 'untyped cells'} in {self._name}"
         others = [
@@ -145,13 +150,15 @@ class Lexicon:
             ]
         if "*" in word:
             is_shared = any(vocabulary.names_of(code)[1:] for code in codes)
-            return [Note(f"{whose} is {here}, not one to one.")] * is_shared
+            return [Note(f"{whose} is {here}, not one to one.")] if is_shared else []
         if own == [word]:
             return []
         is_clash = word not in own and self.vocabulary(None).codes_of([word])
-        return [Note(f"{whose} is {here}{f', whose own {word} are other cells' * bool(is_clash)}.")]
+        return [
+            Note(f"{whose} is {here}{f', whose own {word} are other cells' if is_clash else ''}.")
+        ]
 
-    def _on_clash(self, word: str, cells: Mask) -> list[str]:
+    def _on_clash(self, word: str, cells: Mask) -> list[Remark]:
         if self.own == COMMON or not match_column(self._annotations, COMMON):
             return []
         common = self.vocabulary(COMMON)
@@ -168,4 +175,4 @@ class Lexicon:
 
 
 def _some(names: list[str]) -> str:
-    return ", ".join(names[:8]) + f" and {len(names) - 8:,} more" * (len(names) > 8)
+    return ", ".join(names[:8]) + (f" and {len(names) - 8:,} more" if len(names) > 8 else "")

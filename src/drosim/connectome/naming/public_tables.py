@@ -64,7 +64,8 @@ def named_ids(path: Path) -> dict[str, list[int]]:
     """IDs in FlyWire 630, by a cell's name, and by that name without its serial number."""
     from python_calamine import CalamineWorkbook
 
-    book, ids = CalamineWorkbook.from_path(path), dict[str, list[int]]()
+    book = CalamineWorkbook.from_path(path)
+    ids = dict[str, list[int]]()
     for sheet in book.sheet_names:
         rows: list[list[Any]] = book.get_sheet_by_name(sheet).to_python()
         for name, *cells in rows[1:]:
@@ -77,7 +78,8 @@ def named_ids(path: Path) -> dict[str, list[int]]:
 @_downloaded("names", "gt_data.csv")
 def measured_transmitters(path: Path) -> dict[str, str]:
     """By FlyWire's type, or in the nerve cord by MANC's."""
-    found, optic = dict[str, set[str]](), optic_matches()
+    found = dict[str, set[str]]()
+    optic = optic_matches()
     for row in _rows(path, ","):
         is_sure = int(row["neurotransmitter_verified_confidence"] or 0) >= _LEAST_CONFIDENCE
         if is_sure and row["species"].startswith("adult"):

@@ -109,7 +109,8 @@ class Vocabulary:
         Its own match counts first, then its type's, then a program's guess, then the table's, and
         last its own name.
         """
-        own, types = self._own_codes, self._own_labels
+        own = self._own_codes
+        types = self._own_labels
         codes = np.full(len(own), len(given), np.int32) if codes is None else codes
         matches = [_as_types(label, names) for label in given]
         is_sure = np.array([*(not label.startswith(_AUTOMATIC) for label in given), False])[codes]

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -51,10 +50,11 @@ _SCORE_NAME = re.compile(r"^(?:nt|prob|score)_|_(?:avg|prob|score|mean)$", re.IG
 Named = Mapping[str, str]  # the columns that the user has named, by what they hold
 
 
-def checked_names(columns: Any) -> Named:
+def checked_names(columns: object) -> Named:
     if not isinstance(columns := columns or {}, Mapping):
         raise InputError(f'columns = {shown(columns)} is not a dict, such as {{"pre": "from"}}.')
-    for role in columns.keys() - USUAL_NAMES.keys():
+    if wrong := sorted(columns.keys() - USUAL_NAMES.keys()):
+        role = wrong[0]
         raise InputError(
             f"columns: {shown(role)} is not one of {', '.join(USUAL_NAMES)}."
             f"{suggest(str(role), USUAL_NAMES)}"
@@ -104,7 +104,9 @@ def transmitter_columns(table: Table, named: Named) -> list[int]:
         return usual[:1]
     holding = [index for index, column in sample.items() if _holds_transmitters(column.values)]
     if holding:
-        others = f", and not {listed([table.names[i] for i in holding[1:]])}" * (len(holding) > 1)
+        others = (
+            f", and not {listed([table.names[i] for i in holding[1:]])}" if len(holding) > 1 else ""
+        )
         warn(
             f"{table.source}: the transmitters are taken from {table.names[holding[0]]}{others}. "
             + NAMING_ADVICE.format("transmitter")

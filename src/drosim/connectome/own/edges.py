@@ -29,7 +29,8 @@ class EdgeBatch:
 
 class OwnEdges:
     def __init__(self, table: Table, named: columns.Named, scale: float | None) -> None:
-        self.table, self._scale = table, scale
+        self.table = table
+        self._scale = scale
         self.notes: list[str] = []
         if not (ends := columns.edge_ends(table.names, named)):
             has_pre = bool(columns.columns_for(table, "pre", named))
@@ -50,10 +51,12 @@ class OwnEdges:
             self.notes.append(f"Each weight was multiplied by {scale:g} and rounded.")
 
     def batches(self, ids_of: Callable[[Column], Longs]) -> Iterator[EdgeBatch]:
-        wanted, unassigned = [*self.ends, *self._weight, *self._sign, *self._transmitter], 0
+        wanted = [*self.ends, *self._weight, *self._sign, *self._transmitter]
+        unassigned = 0
         with progress_bar("Reading edges", self.table.row_count, " rows") as advance:
             for first, second, *rest in self.table.batches(wanted):
-                pre, post = ids_of(first), ids_of(second)
+                pre = ids_of(first)
+                post = ids_of(second)
                 synapses = np.ones(len(pre), np.int32)
                 if self._weight:
                     synapses = to_synapses(rest.pop(0), signed=True, scale=self._scale)

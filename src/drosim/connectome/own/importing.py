@@ -99,7 +99,8 @@ def import_connectome(
 def _neurons_and_edges(
     own: OwnEdges, lists: list[Table], named: Named
 ) -> tuple[OwnNeurons, Iterable[EdgeBatch]]:
-    table, sample = own.table, own.table.sample(own.ends)
+    table = own.table
+    sample = own.table.sample(own.ends)
     if lists:
         listed = read_neurons(lists, named, sample)
     elif are_names(sample):
@@ -118,7 +119,9 @@ def _neurons_and_edges(
 def _build(
     name: str, own: OwnEdges, listed: OwnNeurons, batches: Iterable[EdgeBatch], mixed: str | None
 ) -> Connectome:
-    source, notes, votes = own.table.source, own.notes, TransmitterVotes(listed.ids)
+    source = own.table.source
+    notes = own.notes
+    votes = TransmitterVotes(listed.ids)
 
     def counted() -> Iterator[tuple[Longs, Longs, Ints]]:
         for batch in batches:

@@ -16,7 +16,7 @@ from drosim.tables.table import Column, Table, plain_name
 from drosim.tables.values import to_numbers
 
 
-def is_array(edges: Any) -> bool:
+def is_array(edges: object) -> bool:
     return hasattr(edges, "tocoo") or (isinstance(edges, np.ndarray) and edges.ndim == 2)
 
 
@@ -63,7 +63,9 @@ def array_edges(matrix: Any, labels: pa.Array, source: str) -> Table:
         )
     if hasattr(matrix, "tocoo"):
         entries = matrix.tocoo()
-        pre, post, weight = entries.row, entries.col, entries.data
+        pre = entries.row
+        post = entries.col
+        weight = entries.data
     else:
         pre, post = np.nonzero(matrix)
         weight = np.asarray(matrix)[pre, post]
@@ -72,7 +74,8 @@ def array_edges(matrix: Any, labels: pa.Array, source: str) -> Table:
 
 def has_matrix_header(rows: list[list[str]]) -> bool:
     """Whether these first rows of a table are labelled as its columns are."""
-    names, labels = rows[0][1:], [row[0] for row in rows[1:] if any(row)]
+    names = rows[0][1:]
+    labels = [row[0] for row in rows[1:] if any(row)]
     spellings = set(map(plain_name, names))
     fitting = sum(bool({plain_name(x), "x" + plain_name(x)} & spellings) for x in labels)
     return 2 * fitting > len(labels)
@@ -86,7 +89,8 @@ def labelled_edges(table: Table) -> tuple[Table, pa.Array] | None:
         return None
     # R turns a column's name 101 into X101, and R1-6 into R1.6.
     spelling = {mark + plain_name(row): row for mark in ("x", "") for row in rows}
-    exact, used = set(rows), [index for index, name in enumerate(table.names) if index and name]
+    exact = set(rows)
+    used = [index for index, name in enumerate(table.names) if index and name]
     names = [table.names[index] for index in used]
     names = [name if name in exact else spelling.get(plain_name(name), name) for name in names]
     if len(exact) < len(rows) or len(set(names)) < len(names):
@@ -111,5 +115,5 @@ def _empty_as_zero(column: Column) -> Column:
     return Column(values, column.name, column.rows, column.source, column.decimal_comma)
 
 
-def _edge_table(pre: pa.Array, post: pa.Array, weight: Any, source: str) -> Table:
+def _edge_table(pre: pa.Array, post: pa.Array, weight: object, source: str) -> Table:
     return from_arrow(pa.table({"pre": pre, "post": post, "weight": weight}), source)

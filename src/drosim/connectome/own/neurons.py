@@ -35,7 +35,8 @@ class OwnNeurons:
             return None
         codes, labels = coded(self.columns["sign"])
         signs = [_SIGNS.get(label.removesuffix(".0")) for label in labels]
-        for code in (code for code, sign in enumerate(signs) if sign is None):
+        if wrong := [code for code, sign in enumerate(signs) if sign is None]:
+            code = wrong[0]
             raise InputError(
                 f"neurons: neuron {self.ids[(codes == code).argmax()]} has the sign "
                 f"{labels[code]!r}, which is not -1, 0 or 1."

@@ -17,7 +17,9 @@ _NOISE_STREAM = 3 * 2**24
 
 def _step(network: Network, state: Arrays, now: Moment) -> tuple[Ints, Releases]:
     assert network.physiology
-    tables, k, s = network.physiology.tables, network.physiology.by_neuron, now.step
+    tables = network.physiology.tables
+    k = network.physiology.by_neuron
+    s = now.step
     n = _noise(network, now.trial, s // network.delay) if now.is_noisy else np.float32(0)  # 1
     u, g, h, z, p = (state[name] for name in "ughzp")
     u[now.held] = g[now.held] = 0  # 2
@@ -37,7 +39,8 @@ def _step(network: Network, state: Arrays, now: Moment) -> tuple[Ints, Releases]
     amount[spiked] = np.rint(256 * (1 - z[spiked]))
     z[spiked] += k["use"][spiked] * (1 - z[spiked])
     h[spiked] += k["jump"][spiked]
-    u[spiked], g[spiked] = k["u_reset"][spiked], 0
+    u[spiked] = k["u_reset"][spiked]
+    g[spiked] = 0
     state["wake"][spiked] = s + k["refractory"][spiked] * ~find_sorted(network.driven, spiked)[1]
     state["echo"][spiked] = (s + 2) * tables["is_coupled"][spiked]
     counted = spiked[tables["is_counted"][spiked] > 0]
@@ -64,8 +67,11 @@ def _noise(network: Network, trial: int, window: int) -> Floats:
 
 
 def _through_gaps(tables: Arrays, u: Floats, just_spiked: Mask) -> Floats:
-    links, coupled, total = tables["links"], tables["coupled"], np.zeros_like(u)
-    i, j = coupled[links["sender"]], np.repeat(coupled, np.diff(tables["link_start"]))
+    links = tables["links"]
+    coupled = tables["coupled"]
+    total = np.zeros_like(u)
+    i = coupled[links["sender"]]
+    j = np.repeat(coupled, np.diff(tables["link_start"]))
     np.add.at(total, j, links["y"] * (u[i] - u[j]) + links["spikelet"] * just_spiked[i])  # in order
     total[np.abs(total) < 2.0**-60] = 0
     return total
@@ -73,13 +79,16 @@ def _through_gaps(tables: Arrays, u: Floats, just_spiked: Mask) -> Floats:
 
 def _arriving(wiring: Wiring, tables: Arrays, f: Floats, releases: Releases) -> Floats:
     """The wiring gives every edge its first value, and then what was learned is added."""
-    senders, amounts = releases.neuron, releases.amount.astype(np.int64)
-    edges, total = wiring.edges_of(senders), np.zeros(len(wiring.ids), np.int64)
+    senders = releases.neuron
+    amounts = releases.amount.astype(np.int64)
+    edges = wiring.edges_of(senders)
+    total = np.zeros(len(wiring.ids), np.int64)
     scale = wiring.sign[senders] * amounts * int(256 * wiring.unit)
     np.add.at(
         total, wiring.targets[edges], wiring.weights[edges] * scale.repeat(wiring.degree(senders))
     )
-    first, stop = tables["edge_start"][senders], tables["edge_start"][senders + 1]
+    first = tables["edge_start"][senders]
+    stop = tables["edge_start"][senders + 1]
     plastic = tables["edges"][places := runs_of(first, stop)]
     learned = np.rint(plastic["value"] * f[places].astype(np.float64)).astype(np.int64)
     np.add.at(total, plastic["neuron"], (learned - plastic["value"]) * amounts.repeat(stop - first))
@@ -90,7 +99,8 @@ def _learn(tables: Arrays, state: Arrays) -> None:
     senders, targets, teachers, edges = (
         tables[name] for name in ("senders", "targets", "teachers", "edges")
     )
-    e, f = state["e"], state["f"]
+    e = state["e"]
+    f = state["f"]
     e[:] = senders["k_e"] * e + state["fired"][senders["neuron"]].astype(np.float32)
     e[e < _TINY] = 0
     heard = np.cumsum(

@@ -44,7 +44,8 @@ class CellValues:
 
     def constants(self, shared: Parameters) -> tuple[NDArray[Any], float]:
         """A `KIND`, and A."""
-        dt, kind = shared.dt, np.zeros((), KIND)
+        dt = shared.dt
+        kind = np.zeros((), KIND)
         own = Constants.of(
             replace(
                 shared,
@@ -57,17 +58,18 @@ class CellValues:
         for name in ("a", "b", "c", "theta", "u_reset"):
             kind[name] = getattr(own, name)
         kind["refractory"] = to_steps(self.refractory, dt)
-        kind["k_h"], kind["jump"] = rounded_exp(-dt / self.tau_adaptation), self.adaptation
-        kind["k_z"], kind["use"] = rounded_exp(-dt / self.tau_recovery), self.depression
+        kind["k_h"] = rounded_exp(-dt / self.tau_adaptation)
+        kind["jump"] = self.adaptation
+        kind["k_z"] = rounded_exp(-dt / self.tau_recovery)
+        kind["use"] = self.depression
         if self.noise:
             kept = rounded_exp(-(to_steps(shared.delay, dt) * dt) / self.tau_membrane)
             kind["sigma"] = (
                 self.noise * (1 - own.membrane_decay) * math.sqrt((1 + kept) / (1 - kept) / 21845)
             )
         if self.graded:
-            kind["theta"], kind["u_release"] = np.inf, self.v_release - shared.v_rest
-            kind["slope"], kind["cap"] = (
-                self.graded * dt / 1000 * 256,
-                self.max_release * dt / 1000 * 256,
-            )
+            kind["theta"] = np.inf
+            kind["u_release"] = self.v_release - shared.v_rest
+            kind["slope"] = self.graded * dt / 1000 * 256
+            kind["cap"] = self.max_release * dt / 1000 * 256
         return kind, own.membrane_decay

@@ -9,7 +9,8 @@ from drosim.models.wiring import Wiring
 
 
 def _step(network: Network, state: Arrays, now: Moment) -> tuple[Ints, Releases]:
-    k, s = network.constants, now.step
+    k = network.constants
+    s = now.step
     free = s >= state["wake"]  # 1
     u = (k.a * state["u"] + k.b * state["g"]) + now.current  # 2
     g = k.c * state["g"]
@@ -19,7 +20,8 @@ def _step(network: Network, state: Arrays, now: Moment) -> tuple[Ints, Releases]
     np.copyto(state["u"], u, where=free)
     np.copyto(state["g"], g, where=free)
 
-    state["u"][spiked], state["g"][spiked] = k.u_reset, 0  # 6
+    state["u"][spiked] = k.u_reset  # 6
+    state["g"][spiked] = 0  # 6
     state["wake"][spiked] = s + np.where(
         find_sorted(network.driven, spiked)[1], 0, network.refractory
     )

@@ -19,7 +19,9 @@ _exponentials = functools.cache(Indicator.exponentials)
 
 @dataclass(frozen=True)
 class Calcium(Measure):
-    name, title, unit = "dff", "ΔF/F", "ΔF/F"
+    name = "dff"
+    title = "ΔF/F"
+    unit = "ΔF/F"
     other_names = ("ΔF/F", "dF/F", "calcium", "delta F/F")
 
     bounds = (-math.inf, math.inf)  # an indicator may dim
@@ -34,7 +36,8 @@ class Calcium(Measure):
 
     def by_cell(self, trial: TrialView, cells: Ints, window: Window) -> Doubles:
         amplitude, decay, rise = _exponentials(self.indicator)
-        sums, is_wanted = np.zeros(trial.size), marking(trial.size, cells)
+        sums = np.zeros(trial.size)
+        is_wanted = marking(trial.size, cells)
         for step, neuron, weight in trial.events((0, window[1])):
             own = is_wanted[neuron]
             ages = np.maximum(np.subtract.outer(window, step[own]), 0) * trial.dt

@@ -64,12 +64,14 @@ def _rises(trial: TrialView, groups: Groups, window: Window) -> Longs:
     """Returns the step at which each group's response begins, or the window's end without one."""
     zero, stop = window
     quiet = settled_before(zero, trial.dt)
-    rises, quiet_steps = np.full(len(groups), stop), quiet[1] - quiet[0]
+    rises = np.full(len(groups), stop)
+    quiet_steps = quiet[1] - quiet[0]
     if quiet_steps <= 0:
         return rises
     from scipy.special import bdtrc
 
-    row_of, rows = groups.of_neurons(trial.size), len(groups) + 1
+    row_of = groups.of_neurons(trial.size)
+    rows = len(groups) + 1
     before = np.bincount(row_of, trial.totals(quiet), rows)
     ends = np.unique(
         [*(min(stop, zero + max(1, round(ms / trial.dt))) for ms in _WINDOWS_MS), stop]
@@ -78,11 +80,13 @@ def _rises(trial: TrialView, groups: Groups, window: Window) -> Longs:
     for step, neuron, weight in trial.events(window):
         places = np.searchsorted(ends, step, "right"), row_of[neuron]
         np.add.at(after, places, 1.0 if weight is None else weight)
-    after, steps = np.cumsum(after, axis=0), (ends - zero)[:, np.newaxis]
+    after = np.cumsum(after, axis=0)
+    steps = (ends - zero)[:, np.newaxis]
     both = (after + before).round().astype(np.int64)
     chance = bdtrc(after.round() - 1, both, steps / (steps + quiet_steps))
     chance[after / steps < _LEAST_RATIO * before / quiet_steps] = 1
-    responds, best = chance.min(axis=0) < _CHANCE, chance.argmin(axis=0)
+    responds = chance.min(axis=0) < _CHANCE
+    best = chance.argmin(axis=0)
     responds[-1] = False  # the cells of no group
     blocks = [np.empty((3, 0))]
     for step, neuron, weight in trial.events(window):

@@ -72,7 +72,8 @@ class Measure(ABC):
 
     def holds(self, original: Doubles, redrawn: Doubles, setting: Setting) -> Mask:
         """Returns whether typical values on other wirings confirm the original ones."""
-        before, after = self.strength(original, setting), self.strength(redrawn, setting)
+        before = self.strength(original, setting)
+        after = self.strength(redrawn, setting)
         return np.where(before != 0, after * before >= before**2 / 2, after == 0)
 
     def check(self, setting: Setting, graded: Mask, place: str) -> None:  # noqa: B027
@@ -81,6 +82,7 @@ class Measure(ABC):
 
 def median_of_present(values: Doubles) -> Doubles:
     """Returns the median along the last axis of the values that are not NaN; NaN without any."""
-    ordered, count = np.sort(values), (~np.isnan(values)).sum(axis=-1, keepdims=True)
+    ordered = np.sort(values)
+    count = (~np.isnan(values)).sum(axis=-1, keepdims=True)
     middle = np.concatenate([np.maximum(count - 1, 0) // 2, count // 2], axis=-1)
     return np.asarray(np.take_along_axis(ordered, middle, axis=-1).mean(axis=-1))

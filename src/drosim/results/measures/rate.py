@@ -32,7 +32,9 @@ class Rate(Measure):
 class Release(Rate):
     """The same, for cells that must be graded."""
 
-    name, title, other_names = "release", "release", ()
+    name = "release"
+    title = "release"
+    other_names = ()
 
     def check(self, setting: Setting, graded: Mask, place: str) -> None:
         if not graded.all():

@@ -86,7 +86,9 @@ def _write_rates(
     folder: Path, blocks: Iterable[Floats], dt: float, advance: Advance, draws: bool
 ) -> Keys:
     schema = pa.schema([("time", pa.float64()), *((name, pa.float32()) for name in CHANNELS)])
-    peaks, totals, steps = Overview(2000, np.max), np.zeros(len(CHANNELS)), 0
+    peaks = Overview(2000, np.max)
+    totals = np.zeros(len(CHANNELS))
+    steps = 0
     # Few row groups, since the writer keeps each one's description in memory.
     with pq.ParquetWriter(folder / RATES, schema, use_dictionary=False) as writer:
         for rates in _at_least(2**17, blocks):

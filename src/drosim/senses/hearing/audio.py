@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from drosim.base import limits
 from drosim.base.arrays import Doubles
-from drosim.base.errors import InputError
+from drosim.base.errors import InputError, Remark
 from drosim.base.files import check_media_file
 
 BLOCK_FRAMES = 2**15
@@ -45,7 +45,7 @@ class Song:
             yield np.column_stack([wave, wave])
 
 
-def read_sound(path: Path, rate: float, remarks: list[str]) -> Iterator[Doubles]:
+def read_sound(path: Path, rate: float, remarks: list[Remark]) -> Iterator[Doubles]:
     """Resampled to `rate`."""
     import soundfile
 
@@ -70,7 +70,7 @@ def read_sound(path: Path, rate: float, remarks: list[str]) -> Iterator[Doubles]
             ) from None
 
 
-def array_blocks(samples: Any, place: str) -> Iterator[Doubles]:
+def array_blocks(samples: object, place: str) -> Iterator[Doubles]:
     """From floats, or from integers that fill their type's range."""
     values = np.asarray(samples)
     values = values[:, np.newaxis] if values.ndim == 1 else values
@@ -88,7 +88,7 @@ def array_blocks(samples: Any, place: str) -> Iterator[Doubles]:
 
 
 def resampled(
-    blocks: Iterable[Doubles], given: float, rate: float, place: str, remarks: list[str]
+    blocks: Iterable[Doubles], given: float, rate: float, place: str, remarks: list[Remark]
 ) -> Iterator[Doubles]:
     """Band-limited, without delay, and exactly as long as the sound."""
     import soxr
@@ -105,12 +105,13 @@ def resampled(
             remarks.append(f"{place} has {block.shape[1]} channels. Only the first two are heard.")
         both = np.ascontiguousarray(block[:, [0, min(1, block.shape[1] - 1)]])
         output = stream.resample_chunk(both) if stream else both
-        read, made = read + len(block), made + len(output)
+        read = read + len(block)
+        made = made + len(output)
         yield output
     steps = round(read * rate / given)
     if read < 2 or not steps:
         raise InputError(
-            f"{place} is too short: it has {read} sample{'s' * (read != 1)} at {given:g} Hz."
+            f"{place} is too short: it has {read} sample{'s' if read != 1 else ''} at {given:g} Hz."
         )
     if stream:
         tail = stream.resample_chunk(np.empty((0, 2)), last=True)[: steps - made]
@@ -118,10 +119,11 @@ def resampled(
 
 
 def _with_scale_checked(
-    blocks: Iterable[Doubles], place: str, remarks: list[str]
+    blocks: Iterable[Doubles], place: str, remarks: list[Remark]
 ) -> Iterator[Doubles]:
     """The reader may stop at any block, so the remark is always that of the blocks so far."""
-    peak, remark = 0.0, ""
+    peak = 0.0
+    remark = ""
     for block in blocks:
         if not (largest := float(np.abs(block).max())) <= limits.MAGNITUDE:
             raise InputError(f"{place} has samples that are not numbers, or are absurdly large.")
@@ -147,8 +149,11 @@ def _check_header(path: Path, file: Any) -> None:
         raise InputError(f"{path} is cut short. Get or save it again.")
 
 
-def _decoded(path: Path, file: Any, complaints: IO[bytes], remarks: list[str]) -> Iterator[Doubles]:
-    frames, is_clipped = 0, False
+def _decoded(
+    path: Path, file: Any, complaints: IO[bytes], remarks: list[Remark]
+) -> Iterator[Doubles]:
+    frames = 0
+    is_clipped = False
     while True:
         with _stderr_to(complaints):
             block: Doubles = file.read(BLOCK_FRAMES, "float64", always_2d=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 from drosim.base import limits
 from drosim.base.arrays import Doubles, Floats
-from drosim.base.errors import InputError
+from drosim.base.errors import InputError, Remark
 from drosim.base.units import to_steps
 from drosim.inputs.fields import Fields
 from drosim.senses.hearing.audio import Song, array_blocks, read_sound, resampled
@@ -37,7 +37,7 @@ class Clip:
     hearing: Hearing
     place: str
 
-    def sound(self, steps: int, remarks: list[str]) -> Iterator[Doubles]:
+    def sound(self, steps: int, remarks: list[Remark]) -> Iterator[Doubles]:
         """`steps` is the length of a song."""
         if isinstance(self.source, Song):
             return self.source.blocks(self.step_rate, self.skipped + steps)
@@ -46,7 +46,7 @@ class Clip:
         blocks = array_blocks(self.source, self.place)
         return resampled(blocks, self.sample_rate, self.step_rate, self.place, remarks)
 
-    def rates(self, most: int, remarks: list[str]) -> Iterator[Floats]:
+    def rates(self, most: int, remarks: list[Remark]) -> Iterator[Floats]:
         ear = Ear(self.hearing, self.step_rate)
         return listen(self.sound(most, remarks), ear, self.skipped, most, self.place, remarks)
 
@@ -67,11 +67,9 @@ def parse_hearing(fields: Fields, dt: float) -> Hearing:
 
 
 def parse_clip(fields: Fields, folder: Path, dt: float) -> Clip:
-    source, hearing, step_rate = (
-        parse_source(fields, folder, list(_SONGS)),
-        parse_hearing(fields, dt),
-        1000 / dt,
-    )
+    source = parse_source(fields, folder, list(_SONGS))
+    hearing = parse_hearing(fields, dt)
+    step_rate = 1000 / dt
     own_keys: tuple[str, ...] = () if isinstance(source, Path) else ("sample_rate",)
     if isinstance(source, str):
         own_keys = _SONG_KEYS if source == "pulse" else _SONG_KEYS[:2]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from drosim.base.arrays import Doubles, Floats, Ints, Mask
-from drosim.base.errors import InputError
+from drosim.base.errors import InputError, Remark
 from drosim.connectome.connectome import Connectome
 
 CHANNELS = ("JO-A_L", "JO-A_R", "JO-B_L", "JO-B_R")
@@ -65,10 +65,11 @@ class Ear:
 
 
 def listen(
-    sound: Iterable[Doubles], ear: Ear, skipped: int, most: int, place: str, remarks: list[str]
+    sound: Iterable[Doubles], ear: Ear, skipped: int, most: int, place: str, remarks: list[Remark]
 ) -> Iterator[Floats]:
     """Up to `most` rows of rates. What is skipped is heard too, so the ear has adapted to it."""
-    heard, is_silent = 0, True
+    heard = 0
+    is_silent = True
     for block in sound:
         wanted = slice(max(0, skipped - heard), skipped + most - heard)
         heard += len(block)
@@ -83,7 +84,7 @@ def listen(
         remarks.append(f"{place}: the sound is silent, so it drives nothing.")
 
 
-def auditory_cells(fly: Connectome, chosen: Ints | None) -> tuple[Ints, Ints, list[str]]:
+def auditory_cells(fly: Connectome, chosen: Ints | None) -> tuple[Ints, Ints, list[Remark]]:
     """The neurons, the index in CHANNELS of each, and remarks."""
     typed = [fly.selecting.first_match([f"type:JO-{kind}*"]) for kind in "AB"]
     if chosen is None:
@@ -96,12 +97,14 @@ def auditory_cells(fly: Connectome, chosen: Ints | None) -> tuple[Ints, Ints, li
         )
     sides = np.array(fly.annotations["side"].take(chosen).to_pylist(), object)
     is_right = _taking_turns(sides == "R", ~np.isin(sides, ["L", "R"]))
-    is_b, untyped = np.isin(chosen, typed[1]), ~np.isin(chosen, np.concatenate(typed))
+    is_b = np.isin(chosen, typed[1])
+    untyped = ~np.isin(chosen, np.concatenate(typed))
     for side in (is_right, ~is_right):
         is_b = _taking_turns(is_b, untyped & side)
-    starts, synapses = fly.graph.row_start, fly.graph.synapses
+    starts = fly.graph.row_start
+    synapses = fly.graph.synapses
     outputs = np.array([synapses[starts[n] : starts[n + 1]].sum() for n in chosen.tolist()])
-    remarks = [
+    remarks: list[Remark] = [
         f"The auditory cells have {outputs[~is_right].sum():,} output synapses on the left and "
         f"{outputs[is_right].sum():,} on the right."
     ]

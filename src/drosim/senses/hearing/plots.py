@@ -20,6 +20,6 @@ def plot_hearing(path: Path, rates: NDArray[Any], ms: float, are_peaks: bool) ->
         axes.set_ylabel(name)
         axes.margins(x=0)
     panels[0].set_ylim(bottom=0)
-    panels[0].set_title(f"Drive in Hz{f': the peak of each {ms:g} ms' * are_peaks}")
+    panels[0].set_title(f"Drive in Hz{f': the peak of each {ms:g} ms' if are_peaks else ''}")
     panels[-1].set_xlabel("Time, s")
     figure.savefig(path, dpi=120)

@@ -1,6 +1,7 @@
 """[[sound]], and the ear of a `Simulation`."""
 
 from drosim.base.arrays import Arrays, spooled_table
+from drosim.base.errors import Remark
 from drosim.base.units import to_steps
 from drosim.inputs.drive import Drive
 from drosim.inputs.entry import Cells, Entry
@@ -13,8 +14,10 @@ from drosim.senses.sense import PLACING_KEYS, Sense, chosen_cells, length_of
 
 
 class Listening(Sense):
-    name, keys = "sound", (*CLIP_KEYS, *PLACING_KEYS)
-    organ, organ_keys = "ear", HEARING_KEYS
+    name = "sound"
+    keys = (*CLIP_KEYS, *PLACING_KEYS)
+    organ = "ear"
+    organ_keys = HEARING_KEYS
 
     def parse(self, entry: Entry, context: Context) -> Drive:
         dt = context.parameters.dt
@@ -24,7 +27,7 @@ class Listening(Sense):
         table = TimeTable(spooled_table(clip.rates(steps, remarks)), dt, channel)
         return self.drive(entry, Cells(neurons, "auditory cells"), table, remarks)
 
-    def live(self, entry: Entry, context: Context, remarks: list[str]) -> LiveEar:
+    def live(self, entry: Entry, context: Context, remarks: list[Remark]) -> LiveEar:
         neurons, channel, said = auditory_cells(entry.fly, chosen_cells(entry))
         remarks += said
         hearing = parse_hearing(entry, context.parameters.dt)

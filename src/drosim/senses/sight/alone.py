@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from drosim.base import limits
 from drosim.base.arrays import Floats, seconds_at, to_arrow
+from drosim.base.errors import Remark
 from drosim.base.folders import VOLTAGE, Destination, folder_for
 from drosim.base.progress import showing_progress
 from drosim.connectome.connectome import Connectome
@@ -34,7 +35,8 @@ from drosim.senses.sight.scene_keys import SCENE_KEYS, parse_scene
 if TYPE_CHECKING:
     import pandas as pd
 
-CELLS, ANIMATION = "cells.parquet", "eye.gif"
+CELLS = "cells.parquet"
+ANIMATION = "eye.gif"
 
 
 @dataclass(frozen=True)
@@ -144,7 +146,7 @@ def _through_lobe(
     rows: int,
     seed: int,
     threads: int | None,
-    remarks: list[str],
+    remarks: list[Remark],
 ) -> tuple[Retina, Iterator[tuple[Floats, Floats]]]:
     """That type's cells, one to a column, and blocks of their light and voltage."""
     eyes = (
@@ -186,7 +188,10 @@ def _write_voltages(
     schema = pa.schema([("time", pa.float64()), ("id", pa.int64()), ("v", pa.float32())])
     frames = Overview(25, lambda rows, axis: np.take(rows, 0, axis))
     one_cell = np.unique(retina.column, return_index=True)[1]
-    rows, brightest, lowest, highest = 0, 0.0, np.inf, -np.inf
+    rows = 0
+    brightest = 0.0
+    lowest = np.inf
+    highest = -np.inf
     with pq.ParquetWriter(folder / VOLTAGE, schema, use_dictionary=["time", "id"]) as writer:
         for light, voltage in blocks:
             times = seconds_at(np.arange(rows + 1, rows + 1 + len(light)), row_ms)
@@ -197,8 +202,10 @@ def _write_voltages(
             )
             writer.write_table(pa.Table.from_arrays(list(map(to_arrow, columns)), schema=schema))
             frames.add(np.hstack([light / max(white, 1), voltage[:, one_cell]]))
-            rows, brightest = rows + len(light), max(brightest, float(light.max()))
-            lowest, highest = min(lowest, float(voltage.min())), max(highest, float(voltage.max()))
+            rows = rows + len(light)
+            brightest = max(brightest, float(light.max()))
+            lowest = min(lowest, float(voltage.min()))
+            highest = max(highest, float(voltage.max()))
     light, voltage = np.hsplit(frames.rows(), 2)
     if draws:
         scale = (

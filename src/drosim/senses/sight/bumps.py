@@ -11,8 +11,14 @@ if TYPE_CHECKING:
 
 FILE = Path(__file__).with_name("bumps.npz")
 
-LEVEL_MS, LEVELS, LEVELS_IN_BIN, BINS = 8, 192, 8, 24  # of fatigue
-LATENCY_MS, FILTER_STAGES, SAMPLES, LATENCY_SAMPLES = 128, 4, 32, 128
+LEVEL_MS = 8
+LEVELS = 192
+LEVELS_IN_BIN = 8
+BINS = 24  # of fatigue
+LATENCY_MS = 128
+FILTER_STAGES = 4
+SAMPLES = 32
+LATENCY_SAMPLES = 128
 NS_NODES = (5 / 3) ** np.arange(13)
 V_NODES = np.array([-3.0, -8.0, -18.0, -45.0])
 STAGE_MS = 0.4 * 1.5 ** np.arange(8)  # a bump's shape is that of four such stages in a row

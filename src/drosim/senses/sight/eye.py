@@ -11,7 +11,7 @@ import numpy as np
 
 from drosim.base import limits
 from drosim.base.arrays import Floats
-from drosim.base.errors import InputError
+from drosim.base.errors import InputError, Remark
 from drosim.base.progress import progress_bar
 from drosim.base.units import to_steps
 from drosim.models.parameters import Parameters
@@ -36,10 +36,11 @@ class Scene:
 
 
 def light_in_columns(
-    scene: Scene, retina: Retina, rows: int, remarks: list[str], row_ms: float = ROW_MS
+    scene: Scene, retina: Retina, rows: int, remarks: list[Remark], row_ms: float = ROW_MS
 ) -> Iterator[Floats]:
     """Photons a second, for each row. A sequence or a video may end sooner."""
-    optics, view = acceptance(*retina.directions()), scene.view
+    optics = acceptance(*retina.directions())
+    view = scene.view
     if isinstance(scene.source, Grating):
         refuse_aliasing("light: the grating", scene.source.speed, scene.source.period, row_ms)
     if isinstance(scene.source, Pattern):
@@ -86,7 +87,7 @@ def _as_photons(brightness: Floats, view: View) -> Floats:
 
 
 def watch(
-    scene: Scene, retina: Retina, rows: int, seed: int, threads: int | None, remarks: list[str]
+    scene: Scene, retina: Retina, rows: int, seed: int, threads: int | None, remarks: list[Remark]
 ) -> Iterator[tuple[Floats, Floats]]:
     """Blocks of rows: the light in each column, and each cell's voltage at the row's end."""
     limits.refuse_above(limits.SENSE_VALUES, rows * len(retina.ids), "cell-milliseconds", "light")

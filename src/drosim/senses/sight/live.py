@@ -5,6 +5,7 @@ from dataclasses import astuple
 import numpy as np
 
 from drosim.base.arrays import Arrays, Floats, Ints
+from drosim.base.errors import Remark
 from drosim.inputs.fields import Keys
 from drosim.inputs.section import Context
 from drosim.senses.sight.eye import drive_rates, row_steps, seen
@@ -21,14 +22,17 @@ class LiveEye:
 
     def __init__(self, neurons: Ints, retina: Retina, view: View, context: Context) -> None:
         self.neurons = neurons
-        self._retina, self._view, self._top_rate = retina, view, context.parameters.top_rate
+        self._retina = retina
+        self._view = view
+        self._top_rate = context.parameters.top_rate
         self.hold = row_steps("eye", context.parameters)
         self._optics = acceptance(*retina.directions())
         self._cells = Photoreceptors(retina.ids, seed=context.seed, threads=context.threads)
         self._light = seen(self._optics, np.full(SHAPE, view.background, np.float32), view)
-        self._first_row, self._rows = 0, np.empty((0, len(neurons)), np.float32)
+        self._first_row = 0
+        self._rows = np.empty((0, len(neurons)), np.float32)
 
-    def present(self, keys: Keys, remarks: list[str]) -> None:
+    def present(self, keys: Keys, remarks: list[Remark]) -> None:
         panorama = placed(one_picture(keys["source"], self._view.background, remarks), self._view)
         self._light = seen(self._optics, panorama, self._view)
 
@@ -39,7 +43,8 @@ class LiveEye:
             light = np.tile(self._light[self._retina.column], (missing, 1))
             fresh = drive_rates(self._cells.advance(light).voltage, self._view, self._top_rate)
             known = np.vstack([known, fresh])
-        self._first_row, self._rows = int(rows[0]), known
+        self._first_row = int(rows[0])
+        self._rows = known
         return np.asarray(known[rows - rows[0]])
 
     def pack(self) -> Arrays:
@@ -57,5 +62,6 @@ class LiveEye:
 
     def unpack(self, packed: Arrays) -> None:
         self._cells._states[:] = packed["cells"]
-        self._light, self._rows = packed["light"], packed["rows"]
+        self._light = packed["light"]
+        self._rows = packed["rows"]
         self._first_row = int(packed["first_row"])

@@ -29,11 +29,9 @@ class View:
 
 def degrees_from(azimuth: float, elevation: float, rows: Any = slice(None)) -> Floats:
     """Each pixel's distance from this direction."""
-    across, up, pixel_up = (
-        np.radians(AZIMUTH - azimuth),
-        np.radians(elevation),
-        np.radians(ELEVATION[rows]),
-    )
+    across = np.radians(AZIMUTH - azimuth)
+    up = np.radians(elevation)
+    pixel_up = np.radians(ELEVATION[rows])
     cosine = np.sin(up) * np.sin(pixel_up) + np.cos(up) * np.cos(pixel_up) * np.cos(across)
     return np.degrees(np.arccos(np.clip(cosine, -1, 1))).astype(np.float32)  # type: ignore[no-any-return]
 
@@ -59,7 +57,8 @@ def _acceptance(azimuth: tuple[float, ...], elevation: tuple[float, ...]) -> Any
     from scipy import sparse
 
     reach = 3.5 * _ACCEPTANCE_SD
-    pixels, weights = [], []
+    pixels = []
+    weights = []
     for across, up in zip(azimuth, elevation, strict=True):
         rows = np.flatnonzero(abs(ELEVATION - up) < reach)
         distance = degrees_from(across, up, rows)
@@ -83,7 +82,8 @@ def placed(picture: Floats, view: View) -> Floats:
     box = 0, margin, picture.shape[1], picture.shape[0] - margin
     resized = Image.fromarray(picture).resize((width, height), Image.Resampling.BOX, box)
     panorama = np.full(SHAPE, view.background, np.float32)
-    top, left = (SHAPE[0] - height) // 2, (SHAPE[1] - width) // 2
+    top = (SHAPE[0] - height) // 2
+    left = (SHAPE[1] - width) // 2
     panorama[top : top + height, left : left + width] = np.asarray(resized)
     return np.roll(panorama, round(view.azimuth), axis=1)
 

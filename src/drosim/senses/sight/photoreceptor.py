@@ -22,7 +22,8 @@ from drosim.senses.sight.bumps import bump_tables
 LEVELS = ("fast", "exact")
 DARK_MV = -81.99
 BRIGHTEST_CHECKED = 300_000
-_STEP_MS, _TICK_STEPS = 0.1, 10
+_STEP_MS = 0.1
+_TICK_STEPS = 10
 _EXACT_CELL_BYTES = 2_100_000
 # Cell-steps in one call of the kernel: a small part of a second, so that Ctrl-C is answered.
 _CALL_STEPS = {"fast": 200_000, "exact": 500}
@@ -88,7 +89,9 @@ class Photoreceptors:
                 "depend on the others."
             )
         self._ids: Longs = np.arange(count, dtype=np.int64) if ids is None else ids
-        self._level, self._seed, self._threads = level, int(seed), cores_to_use(threads)
+        self._level = level
+        self._seed = int(seed)
+        self._threads = cores_to_use(threads)
         self._is_sound = True
         if level == "exact":
             self._exact = [_core.ExactCell(self._seed, cell) for cell in self._ids.tolist()]
@@ -117,7 +120,8 @@ class Photoreceptors:
             True
         """
         ms = parse_time(every, "every")
-        hold, light = to_steps(ms, _STEP_MS), self._checked(photons)
+        hold = to_steps(ms, _STEP_MS)
+        light = self._checked(photons)
         if hold < 1 or not is_on_a_step(ms, _STEP_MS) or ms > 10_000:
             raise InputError(f"every = {shown(every)} must be a multiple of 0.1 ms, up to 10 s.")
         if self._level == "fast" and len(light) * hold % _TICK_STEPS:
@@ -138,9 +142,11 @@ class Photoreceptors:
                 if self._level == "exact":
                     self._exact[first].advance(part[0], hold, v[0], opened[0])
                 else:
-                    ids, states = self._ids[cells], self._states[cells]
+                    ids = self._ids[cells]
+                    states = self._states[cells]
                     bump_tables().advance(self._seed, ids, states, part, hold, v, opened)
-                voltage[row : row + rows, cells], channels[row : row + rows, cells] = v.T, opened.T
+                voltage[row : row + rows, cells] = v.T
+                channels[row : row + rows, cells] = opened.T
 
         self._is_sound = False
         self._in_threads(

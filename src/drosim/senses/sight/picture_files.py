@@ -30,7 +30,8 @@ def frames_of_file(path: Path, fps: float) -> Iterator[PixelFrame]:
                 warnings.simplefilter("ignore")  # of size, which is checked below, and of metadata
                 image = Image.open(file, formats=_FORMATS)
             # A camera's JPEG may hold a preview as a second frame.
-            count, end = 1 if image.format == "MPO" else getattr(image, "n_frames", 1), 0.0
+            count = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
+            end = 0.0
             for number in range(count):
                 image.seek(number)
                 limits.refuse_above(limits.PIXELS, image.width * image.height, "pixels", str(path))
@@ -67,7 +68,9 @@ def _frames_of_video(path: Path, fps: float) -> Iterator[PixelFrame]:
             stream = video.streams.video[0]
             interval = 1000 / float(stream.average_rate or fps)
             shown: NDArray[Any] | None = None
-            first, begins, lasts = None, -interval, interval
+            first = None
+            begins = -interval
+            lasts = interval
             for frame in video.decode(stream):
                 limits.refuse_above(limits.PIXELS, frame.width * frame.height, "pixels", str(path))
                 first = frame.time if first is None else first
@@ -101,5 +104,7 @@ def _upright(frame: Any) -> NDArray[Any]:
         return pixels
     (a, b), (c, d) = np.frombuffer(bytes(matrix), np.int32).reshape(3, 3)[:2, :2].tolist()
     if abs(b) > abs(a):
-        pixels, a, d = pixels.swapaxes(0, 1), c, b
+        pixels = pixels.swapaxes(0, 1)
+        a = c
+        d = b
     return pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]

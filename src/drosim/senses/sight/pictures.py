@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drosim.base.arrays import Floats
-from drosim.base.errors import InputError
+from drosim.base.errors import InputError, Remark
 from drosim.senses.sight.picture_files import PixelFrame, frames_of_file
 
 # A linear picture, and the ms at which it ends.
@@ -20,7 +20,7 @@ _LUMINANCE = np.array([0.2126, 0.7152, 0.0722], np.float32)
 
 
 def read_frames(
-    source: Path | list[Any] | NDArray[Any], fps: float, background: float, remarks: list[str]
+    source: Path | list[Any] | NDArray[Any], fps: float, background: float, remarks: list[Remark]
 ) -> Iterator[Frame]:
     """A single picture never ends. `fps` is for sequences that have no times of their own."""
     scale = _ScaleWatch(source, remarks)
@@ -28,16 +28,18 @@ def read_frames(
         yield _linear_of(source, pixels, background, scale), end
 
 
-def one_picture(source: Any, background: float, remarks: list[str]) -> Floats:
+def one_picture(source: object, background: float, remarks: list[Remark]) -> Floats:
     return _linear_of(source, _first_pixels(source), background, _ScaleWatch(source, remarks))
 
 
 class _ScaleWatch:
     """Keeps a remark for as long as every frame has used a tiny part of its type's range."""
 
-    def __init__(self, source: Any, remarks: list[str]) -> None:
+    def __init__(self, source: object, remarks: list[Remark]) -> None:
         self._name = source if isinstance(source, str | Path) else "The picture"
-        self._remarks, self._peak, self._remark = remarks, 0, ""
+        self._remarks = remarks
+        self._peak = 0
+        self._remark = ""
 
     def add(self, pixels: NDArray[Any]) -> None:
         if pixels.dtype.kind != "u" or pixels.itemsize > 2:
@@ -56,7 +58,9 @@ class _ScaleWatch:
             self._remarks.append(self._remark)
 
 
-def _linear_of(source: Any, pixels: NDArray[Any], background: float, scale: _ScaleWatch) -> Floats:
+def _linear_of(
+    source: object, pixels: NDArray[Any], background: float, scale: _ScaleWatch
+) -> Floats:
     try:
         picture = linear(pixels, background)
     except InputError as error:
@@ -88,7 +92,7 @@ def _pixel_frames(source: Path | list[Any] | NDArray[Any], fps: float) -> Iterat
         yield _first_pixels(picture), number * 1000 / fps
 
 
-def _first_pixels(source: Any) -> NDArray[Any]:
+def _first_pixels(source: object) -> NDArray[Any]:
     if isinstance(source, str | Path):
         return next(frames_of_file(Path(source).expanduser(), 1))[0]
     return np.asarray(source)
@@ -104,7 +108,8 @@ def linear(pixels: NDArray[Any], background: float) -> Floats:
         white = np.iinfo(pixels.dtype).max
         decoded: Floats = _decoded(np.arange(white + 1, dtype=np.float32) / white)[pixels]
     elif pixels.dtype.kind in "fiub" and pixels.min() >= 0 and pixels.max() <= 1:
-        white, decoded = 1, _decoded(pixels.astype(np.float32))
+        white = 1
+        decoded = _decoded(pixels.astype(np.float32))
     else:
         raise InputError("A picture's values must be uint8, uint16, or numbers from 0 to 1.")
     if pixels.ndim == 2:

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from drosim.base.arrays import Doubles, Ints, Longs, Mask
-from drosim.base.errors import InputError, Note
+from drosim.base.errors import InputError, Note, Remark
 from drosim.connectome.annotations import standard_sides
 from drosim.connectome.connectome import Connectome
 
 PHOTORECEPTORS = ("type:R1-R6", "type:R1-6")  # in MaleCNS, and in FlyWire
 APPROXIMATE = Note("Viewing directions are derived from hex coordinates, and are approximate.")
-_COLUMNS_AN_EYE, _CELLS_A_COLUMN = 886, 6
+_COLUMNS_AN_EYE = 886
+_CELLS_A_COLUMN = 6
 
 
 @dataclass(frozen=True)
@@ -39,10 +40,10 @@ class Retina:
     column: Ints  # for each cell, a row of `columns`
     columns: Longs  # side (−1 left, 1 right), and the two coordinates
     lattice: Lattice
-    remarks: tuple[str, ...] = ()
+    remarks: tuple[Remark, ...] = ()
 
     @classmethod
-    def of(cls, ids: Longs, places: Longs, lattice: Lattice, *remarks: str) -> "Retina":
+    def of(cls, ids: Longs, places: Longs, lattice: Lattice, *remarks: Remark) -> "Retina":
         columns, column = np.unique(places, axis=0, return_inverse=True)
         return cls(ids, column.ravel().astype(np.int32), columns, lattice, remarks)
 
@@ -96,7 +97,7 @@ def retina_of(fly: Connectome, neurons: Ints) -> Retina:
             f"None of these neurons of {fly.name} has a target with a column and a side."
         )
     places = np.column_stack([eye[placed], hexes[source[placed]].astype(np.int64)])
-    remarks: list[str] = [APPROXIMATE]
+    remarks: list[Remark] = [APPROXIMATE]
     if not placed.all():
         remarks.append(
             Note(

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from drosim.base.arrays import Arrays, Floats, spooled_table
+from drosim.base.errors import Remark
 from drosim.base.memo import Cached, Memo, content_of
 from drosim.connectome.connectome import Connectome
 from drosim.inputs.drive import Drive
@@ -42,12 +43,14 @@ _KEEPERS = Cached(dict[object, list["_Seen"]])
 @dataclass(frozen=True)
 class _Seen:
     table: Floats
-    remarks: list[str]
+    remarks: list[Remark]
 
 
 class Seeing(Sense):
-    name, keys = "light", (*SCENE_KEYS, *PLACING_KEYS)
-    organ, organ_keys = "eye", (*VIEW_KEYS, *(key for key in LOBE_KEYS if key != "before"))
+    name = "light"
+    keys = (*SCENE_KEYS, *PLACING_KEYS)
+    organ = "eye"
+    organ_keys = (*VIEW_KEYS, *(key for key in LOBE_KEYS if key != "before"))
     profile_keys = ("through",)
     credit = "Photoreceptors followed Song et al. 2012, Current Biology 22:1371."
 
@@ -67,7 +70,8 @@ class Seeing(Sense):
         return FLYVIS.opened(f"{place}: the optic lobe")[0][1:]
 
     def parse(self, entry: Entry, context: Context) -> Drive:
-        scene, top_rate = parse_scene(entry, entry.folder), context.parameters.top_rate
+        scene = parse_scene(entry, entry.folder)
+        top_rate = context.parameters.top_rate
         lobe = parse_lobe(entry, entry.folder, top_rate)
         row_ms = STEP_MS if lobe else ROW_MS
         rows = max(1, int(np.ceil(length_of(entry, context.duration) / row_ms - 1e-6)))
@@ -76,24 +80,27 @@ class Seeing(Sense):
             outputs = outputs_of(
                 entry.fly, lobe.model, chosen_cells(entry), entry.place, lobe.has_medulla
             )
-            cells, retina = Cells(outputs.neurons, "optic-lobe outputs"), outputs.retina
+            cells = Cells(outputs.neurons, "optic-lobe outputs")
+            retina = outputs.retina
             blocks = functools.partial(lobe_rates, lobe, outputs, scene, rows, context)
         else:
             neurons, retina = lit_cells(entry.fly, chosen_cells(entry), entry.place)
             cells = Cells(neurons, "photoreceptors")
             blocks = functools.partial(_photoreceptor_rates, scene, retina, rows, context)
         eye = content_of(cells.indices, retina.ids, retina.columns, retina.column), retina.lattice
-        identity, way = _identity(scene), lobe and (lobe, outputs)
+        identity = _identity(scene)
+        way = lobe and (lobe, outputs)
         seed = None if lobe and not lobe.has_photoreceptors else context.seed
         key = identity and (identity, eye, way, rows, seed, context.parameters.dt)
         seen = _kept(entry.fly, key, blocks)
-        rates, remarks = seen.table, [*retina.remarks, *seen.remarks]
+        rates = seen.table
+        remarks = [*retina.remarks, *seen.remarks]
         if not lobe and rates.max() < 0.1 * scene.view.hz_per_mv:
             remarks.append(f"{entry.place}: the eye sees only darkness, so it drives nothing.")
         table = TimeTable(rates, row_ms, np.arange(len(cells.indices), dtype=np.int32), owner=seen)
         return self.drive(entry, cells, table, remarks, isolates=bool(lobe))
 
-    def live(self, entry: Entry, context: Context, remarks: list[str]) -> LiveSense:
+    def live(self, entry: Entry, context: Context, remarks: list[Remark]) -> LiveSense:
         if lobe := parse_lobe(entry, Path(), context.parameters.top_rate):
             outputs = outputs_of(
                 entry.fly, lobe.model, chosen_cells(entry), entry.place, lobe.has_medulla
@@ -107,7 +114,8 @@ class Seeing(Sense):
     def unpack(self, packed: Arrays, context: Context) -> LiveSense:
         if "transfer" in packed:
             return LiveLobes.unpacked(packed, context)
-        fly, neurons = context.fly, packed["neurons"]
+        fly = context.fly
+        neurons = packed["neurons"]
         retina = Retina.of(fly.graph.ids[neurons], packed["places"], _lattice(fly, packed))
         eye = LiveEye(neurons, retina, View(*packed["view"].tolist()), context)
         eye.unpack(packed)
@@ -115,16 +123,18 @@ class Seeing(Sense):
 
 
 def _photoreceptor_rates(
-    scene: Scene, retina: Retina, rows: int, context: Context, remarks: list[str]
+    scene: Scene, retina: Retina, rows: int, context: Context, remarks: list[Remark]
 ) -> Iterator[Floats]:
     for _, voltage in watch(scene, retina, rows, context.seed, context.threads, remarks):
         yield drive_rates(voltage, scene.view, context.parameters.top_rate)
 
 
-def _kept(fly: Connectome, key: Hashable, blocks: Callable[[list[str]], Iterator[Floats]]) -> _Seen:
+def _kept(
+    fly: Connectome, key: Hashable, blocks: Callable[[list[Remark]], Iterator[Floats]]
+) -> _Seen:
     """Returns what is seen, which is worked out only if it is not kept under `key`."""
     if (seen := fly.cache[_SEEN].get(key)) is None:
-        remarks: list[str] = []
+        remarks: list[Remark] = []
         seen = _Seen(spooled_table(blocks(remarks)), remarks)
         if key:
             fly.cache[_SEEN][key] = seen
@@ -136,7 +146,8 @@ def _kept(fly: Connectome, key: Hashable, blocks: Callable[[list[str]], Iterator
 @contextlib.contextmanager
 def keeping_all_that_is_seen(fly: Connectome) -> Iterator[None]:
     """Keeps every table of light until the block ends, for several analyses of the same stimuli."""
-    keepers, own = fly.cache[_KEEPERS], object()
+    keepers = fly.cache[_KEEPERS]
+    own = object()
     keepers[own] = []
     try:
         yield

@@ -53,7 +53,9 @@ _PHEROMONES: dict[str, dict[str, float]] = {
 }
 # The matrix merges studies, and may put "no response" well above the resting level. That shows as
 # one value for very many odours, or as a response to the solvent.
-_PLATEAU_SHARE, _PLATEAU_WIDTH, _LEAST_FLOOR = 1 / 3, 0.015, 0.15
+_PLATEAU_SHARE = 1 / 3
+_PLATEAU_WIDTH = 0.015
+_LEAST_FLOOR = 0.15
 _SOLVENT = "oil"
 
 
@@ -84,9 +86,11 @@ def _read(
         for row in _rows(mappings).values()
         if not set(row["glomerulus"]) & set("+?")
     }
-    table, listed = _rows(matrix), [r for r in _rows(odours).values() if r["InChIKey"] != "SFR"]
+    table = _rows(matrix)
+    listed = [r for r in _rows(odours).values() if r["InChIKey"] != "SFR"]
     key_of = {row["Name"]: row["InChIKey"] for row in listed}
-    resting, responses = table.pop("SFR"), dict[str, Glomeruli]()
+    resting = table.pop("SFR")
+    responses = dict[str, Glomeruli]()
     for receptor in sorted(glomeruli.keys() & resting.keys()):
         measured = {
             key: float(row[receptor]) for key, row in table.items() if row[receptor] != "NA"

@@ -26,7 +26,8 @@ def hallem_rates(name: str, fields: Fields) -> Glomeruli:
             f"{fields.place}: Hallem and Carlson did not measure {shown(name)}."
             f"{spelt_alike(name, series, 'chemicals')} Without a concentration, DoOR's odours work."
         )
-    powers, concentration = sorted(series[found]), fields.number("concentration")
+    powers = sorted(series[found])
+    concentration = fields.number("concentration")
     if concentration <= 0 or not powers[0] - 1e-9 <= math.log10(concentration) <= powers[-1] + 1e-9:
         measured = ", ".join(f"{10**power:g}" for power in powers)
         raise fields.fault(
@@ -52,10 +53,8 @@ def _read(*paths: Path) -> tuple[dict[str, dict[float, Glomeruli]], dict[str, st
     series: dict[str, dict[float, Glomeruli]] = {}
     for path in paths:
         for row in csv.DictReader(path.read_text("utf-8-sig").splitlines()):
-            name, dilution = (
-                row.pop("odour").replace(" -", "-"),
-                row.pop("dilution", _PANEL_DILUTION),
-            )
+            name = row.pop("odour").replace(" -", "-")
+            dilution = row.pop("dilution", _PANEL_DILUTION)
             # Or33b shares its two glomeruli with other receptors, and is left out.
             own = {receptor: glomeruli_of(f"Or{receptor}") for receptor in row if receptor != "33b"}
             rates = {

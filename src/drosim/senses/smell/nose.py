@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from drosim.base.arrays import Doubles, Floats, Ints
-from drosim.base.errors import InputError, Note, shown, spelt_alike
+from drosim.base.errors import InputError, Note, Remark, shown, spelt_alike
 from drosim.base.ids import is_list
 from drosim.connectome.connectome import Connectome
 from drosim.connectome.naming.papers import EARLIER_GLOMERULI, glomeruli_of
@@ -34,14 +34,19 @@ class Nose:
         self.channel: Ints = channel.ravel().astype(np.int32)
 
     def rates(
-        self, fields: Fields, own: dict[str, Glomeruli] | None, top_rate: float, remarks: list[str]
+        self,
+        fields: Fields,
+        own: dict[str, Glomeruli] | None,
+        top_rate: float,
+        remarks: list[Remark],
     ) -> Floats:
         """Hz by channel. The responses to a mixture's parts add up, to at most `top_rate`."""
         if own is not None and "concentration" in fields:
             raise fields.fault("concentration", "applies to a named odour, not to your own table.")
         strength = strengths(fields)
         glomeruli = self._channels[:, 0]
-        folded, total = np.char.lower(glomeruli).tolist(), np.zeros(len(glomeruli))
+        folded = np.char.lower(glomeruli).tolist()
+        total = np.zeros(len(glomeruli))
         for name, share in _mixture(fields, own).items():
             if own is not None:
                 found = _own_odour(own, name, fields)
@@ -79,7 +84,7 @@ class Nose:
         between = (strength["L"] + strength["R"]) / 2 if len(strength) == 2 else 0
         return np.array(
             [
-                strength.get(side, between * (side not in ("L", "R")))
+                strength.get(side, 0 if side in ("L", "R") else between)
                 for side in self._channels[:, 1]
             ]
         )

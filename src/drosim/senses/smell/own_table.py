@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from drosim.base.errors import InputError, Note
+from drosim.base.errors import InputError, Note, Remark
 from drosim.inputs.fields import Fields
 from drosim.senses.smell.door import Glomeruli
 
@@ -16,7 +16,7 @@ _NAMES = ("glomerulus", "glomeruli", "glom", "type", "orn", "receptor")
 
 
 def own_responses(
-    fields: Fields, folder: Path, remarks: list[str], full_response: float = 1
+    fields: Fields, folder: Path, remarks: list[Remark], full_response: float = 1
 ) -> dict[str, Glomeruli]:
     """Returns them by odour. An empty cell, or NA, was not measured. Words are no odour.
 
@@ -56,7 +56,8 @@ def own_responses(
                     continue
                 values = to_numbers_or_nan(column) / full_response
                 rows = np.flatnonzero(~np.isnan(values))
-                for row in np.flatnonzero(np.abs(values) > 1)[:1]:
+                if len(wrong := np.flatnonzero(np.abs(values) > 1)):
+                    row = wrong[0]
                     problem = (
                         'is not a response, which is from -1 to 1. For rates, add unit = "Hz".'
                     )

@@ -8,6 +8,7 @@ import numpy as np
 
 from drosim.base import limits
 from drosim.base.arrays import Arrays, Floats
+from drosim.base.errors import Remark
 from drosim.base.memo import Cached, Memo, content_of
 from drosim.inputs.drive import Drive
 from drosim.inputs.entry import Cells, Entry
@@ -28,8 +29,11 @@ _NOSES = Cached(lambda: Memo[Nose](2))
 
 
 class Smelling(Sense):
-    name, keys, source_key = "odour", (*_KEYS, *PLACING_KEYS), "name"
-    organ, organ_keys = "nose", _NOSE_KEYS
+    name = "odour"
+    keys = (*_KEYS, *PLACING_KEYS)
+    source_key = "name"
+    organ = "nose"
+    organ_keys = _NOSE_KEYS
 
     def credit_for(self, keys: Keys) -> str:
         if "concentration" in keys:
@@ -40,7 +44,8 @@ class Smelling(Sense):
         return [Path(keys["table"])] if isinstance(keys.get("table"), str) else []
 
     def parse(self, entry: Entry, context: Context) -> Drive:
-        nose, remarks = _nose(entry), list[str]()
+        nose = _nose(entry)
+        remarks = list[Remark]()
         rates = nose.rates(entry, _own(entry, context), _top_rate(entry, context), remarks)
         if not rates.any():
             remarks.append(f"{entry.place}: no receptor neuron answers it, so it drives nothing.")
@@ -51,7 +56,7 @@ class Smelling(Sense):
         table = TimeTable(rates[np.newaxis, used], limits.STEPS * dt, channel.astype(np.int32))
         return self.drive(entry, Cells(nose.neurons[answers], "receptor neurons"), table, remarks)
 
-    def live(self, entry: Entry, context: Context, remarks: list[str]) -> "LiveNose":
+    def live(self, entry: Entry, context: Context, remarks: list[Remark]) -> "LiveNose":
         return LiveNose(
             _nose(entry),
             _own(entry, context),
@@ -68,16 +73,21 @@ class Smelling(Sense):
 class LiveNose:
     """It smells clean air until it is given an odour."""
 
-    hold, isolates = limits.STEPS, False
+    hold = limits.STEPS
+    isolates = False
 
     def __init__(self, nose: Nose, own: dict[str, Glomeruli] | None, top_rate: float) -> None:
-        self.neurons, self.row = nose.neurons, np.zeros(len(nose.neurons), np.float32)
-        self._nose, self._own, self._top_rate = nose, own, top_rate
+        self.neurons = nose.neurons
+        self.row = np.zeros(len(nose.neurons), np.float32)
+        self._nose = nose
+        self._own = own
+        self._top_rate = top_rate
         self._full: dict[str, Floats] = {}  # the rates at a strength of 1, by odour
 
-    def present(self, keys: Keys, remarks: list[str]) -> None:
+    def present(self, keys: Keys, remarks: list[Remark]) -> None:
         """An antenna that is not named keeps what it has."""
-        nose, fields = self._nose, Fields(keys, "smell", _KEYS)
+        nose = self._nose
+        fields = Fields(keys, "smell", _KEYS)
         reached = nose.by_channel(dict.fromkeys(strengths(fields), 1)) > 0
         rates = np.zeros(len(reached), np.float32)
         if "name" in fields:
@@ -85,9 +95,10 @@ class LiveNose:
             rates = nose.rates(fields, self._own, top_rate, remarks)
         self.row = np.where(reached[nose.channel], rates[nose.channel], self.row)
 
-    def sniff(self, odours: Mapping[str, tuple[float, float]], remarks: list[str]) -> None:
+    def sniff(self, odours: Mapping[str, tuple[float, float]], remarks: list[Remark]) -> None:
         """All that there is now, each with its strength on the left and on the right."""
-        nose, total = self._nose, np.zeros(self._nose.channel.max() + 1)
+        nose = self._nose
+        total = np.zeros(self._nose.channel.max() + 1)
         for name, strength in odours.items():
             fields = Fields({"name": name, "strength": strength}, "the arena's odour", _KEYS)
             if name not in self._full:

@@ -21,12 +21,12 @@ from drosim.base.errors import DrosimError, InputError
 from drosim.base.progress import showing_progress
 from drosim.base.units import to_steps
 from drosim.connectome.connectome import Connectome
-from drosim.connectome.groups import Groups
+from drosim.connectome.groups import Groups, NamedCells
 from drosim.engine.background import lone_firers
 from drosim.engine.runs import parse
 from drosim.experiment.experiment import Experiment
 from drosim.experiment.sources import ExperimentSource, read_request
-from drosim.inputs.fields import Fields
+from drosim.inputs.fields import Fields, Keys
 from drosim.inputs.levels import Levelled
 from drosim.plan.plan import draft_of, make_plan
 from drosim.plan.schedule import Schedule
@@ -46,16 +46,16 @@ def calibrate(
     connectome: Connectome | str | None = None,
     experiment: ExperimentSource | None = None,
     *,
-    readout: Any = None,
+    readout: NamedCells | None = None,
     measure: str | None = None,
-    indicator: Any = None,
+    indicator: str | Keys | None = None,
     target: float | None = None,
     tolerance: float = 0.01,
     start: str | None = None,
     stop: str | None = None,
     backend: str = "auto",
     threads: int | None = None,
-    scheduler: Any = None,
+    scheduler: object = None,
     out: str | os.PathLike[str] | None = None,
     force: bool = False,
     progress: bool = False,
@@ -155,7 +155,8 @@ def calibrate(
 
 
 def _check_target(given: Fields, measure: Measure, setting: Setting) -> None:
-    target, (least, most) = given.number("target"), measure.bounds
+    target = given.number("target")
+    (least, most) = measure.bounds
     if not measure.strength(np.array(target), setting) or not least < target <= most:
         above = f"must be above {least:g} {measure.unit}".rstrip()
         if target > least:
@@ -228,7 +229,8 @@ class _Search:
             f"The read-out is past {wanted} even at w_syn = {{:g}} mV. Is it driven itself?",
         )
         best = min((low, high), key=lambda w: abs(progress(w)[0] - 1))
-        value, has_interval = self._value(best)[0], not math.isnan(self._value(best)[1])
+        value = self._value(best)[0]
+        has_interval = not math.isnan(self._value(best)[1])
         ends: list[float | None] = [low, high]
         if has_interval:  # all values whose interval holds the target
             below = self._crossing(lambda w: progress(w)[2] >= 1)
@@ -236,7 +238,8 @@ class _Search:
             ends = [below[0] and min(low, below[0]), above[1] and max(high, above[1])]
         share, least, most = progress(best)
         if math.isnan(value):
-            best, value = high, self._value(high)[0]
+            best = high
+            value = self._value(high)[0]
         if abs(share - 1) > 0.2 and not least <= 1 <= most:
             self._study.remarks.tell(
                 f"The {measure.title} jumps from {self._value(low)[0]:.3g} to "

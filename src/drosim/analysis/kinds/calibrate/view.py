@@ -12,7 +12,8 @@ class CalibrationPlots(SweepPlots):
 
 
 class CalibrationView(SweepView):
-    title, plots_type = "Calibration", CalibrationPlots
+    title = "Calibration"
+    plots_type = CalibrationPlots
 
     def question(self) -> str:
         if (target := self.asked["target"]) is None:
@@ -23,7 +24,8 @@ class CalibrationView(SweepView):
         return f"Sought the w_syn that gives {self.readouts} {wanted}{self.stretch}."
 
     def answer(self) -> str:
-        answer, trials = self.record["calibration"], self.record["experiment"]["trials"]
+        answer = self.record["calibration"]
+        trials = self.record["experiment"]["trials"]
         found = f"w_syn = {answer['w_syn']:g} mV"
         if "rate" not in answer:
             return (

@@ -33,7 +33,8 @@ def check_circuits(
     fly: Connectome, checks: Sequence[Check], conditions: Mapping[str, Keys], options: Options
 ) -> Analysis:
     """A row for each check: what was `measured`, and whether it `passed` or was `silent`."""
-    study, setups = Study("circuits", fly, options), dict[tuple[Check, str], list[Setup]]()
+    study = Study("circuits", fly, options)
+    setups = dict[tuple[Check, str], list[Setup]]()
     study.fingerprint.changed_in(2)
     numbers = itertools.count()
     for check in checks:
@@ -102,7 +103,8 @@ def _verdict(
 ) -> tuple[str, bool]:
     names: dict[str, Any] = {"cases": circuit.cases}
     for group, own in setups.items():
-        values, shape = list(map(values_of, own)), (-1, *map(len, circuit.cross.values()))
+        values = list(map(values_of, own))
+        shape = (-1, *map(len, circuit.cross.values()))
         names[group] = {
             label: np.reshape(
                 [each[place] for each in values], (*shape, *np.shape(values[0][place]))

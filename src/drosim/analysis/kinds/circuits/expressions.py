@@ -11,7 +11,7 @@ import numpy as np
 from drosim.base.errors import InputError
 
 
-def _overlaps(by_cell: Any) -> Any:
+def _overlaps(by_cell: object) -> Any:
     """For each two cases: the cells that fire in both, over those that fire in either."""
     pairs = itertools.combinations(np.asarray(by_cell) > 0, 2)
     return np.array([(a & b).sum() / max(1, (a | b).sum()) for a, b in pairs])
@@ -22,7 +22,7 @@ FUNCTIONS: dict[str, Any] = {
         name: getattr(np, name)
         for name in ("min", "max", "mean", "median", "sum", "all", "any", "abs")
     },
-    **{name: getattr(np, name) for name in ("diff", "isnan", "array", "argmax")},
+    **{name: getattr(np, name) for name in ("diff", "isnan", "array", "argmax", "take")},
     "larger": np.maximum,
     "or_zero": np.nan_to_num,
     "overlaps": _overlaps,
@@ -36,12 +36,12 @@ def _environment() -> Any:
     from jinja2.sandbox import SandboxedEnvironment
 
     class Formulas(SandboxedEnvironment):
-        def is_safe_attribute(self, owner: Any, name: str, value: Any) -> bool:
+        def is_safe_attribute(self, owner: object, name: str, value: object) -> bool:
             return name in ("T", "size") or (
                 name == "format" and isinstance(owner, str)
             )  # an array can write files
 
-        def getattr(self, owner: Any, name: str) -> Any:
+        def getattr(self, owner: object, name: str) -> Any:
             return (
                 self.getitem(owner, name)
                 if isinstance(owner, dict)
@@ -76,7 +76,8 @@ def check_syntax(
 def judge(
     values: Mapping[str, str], measured: str, passes: str, names: dict[str, Any], place: str
 ) -> tuple[str, bool]:
-    environment, names = _environment(), dict(names)
+    environment = _environment()
+    names = dict(names)
     for name, text in (*values.items(), ("passes", f"all({passes})")):
         with _explaining(place, name), np.errstate(all="ignore"):
             names[name] = environment.compile_expression(text, undefined_to_none=False)(**names)

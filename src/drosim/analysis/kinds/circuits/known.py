@@ -68,12 +68,12 @@ def read_circuit(path: str | os.PathLike[str], is_built_in: bool = False) -> Kno
     fields = Fields(file.keys, file.place, _KEYS)
     fields.integer("format", 1, 1, 1)
 
-    def given(key: str, kind: type, usual: Any = None) -> Any:
+    def given(key: str, kind: type, usual: object = None) -> Any:
         if not isinstance(value := fields.get(key, usual), kind) or (usual is None and not value):
             raise fields.fault(key, f"must be {_KINDS[kind]}.")
         return value
 
-    def table_of(key: str, kind: type, usual: Any = None) -> Any:
+    def table_of(key: str, kind: type, usual: object = None) -> Any:
         if not all(isinstance(value, kind) and value for value in given(key, dict, usual).values()):
             raise fields.fault(key, f"must have {_KINDS[kind]} for each name.")
         return given(key, dict, usual)
@@ -117,7 +117,7 @@ def _flat(case: Keys, before: str = "") -> Iterator[tuple[str, Any]]:
         )
 
 
-def _source(value: Any) -> Any:
+def _source(value: object) -> Any:
     if value != _PHOTOGRAPH:
         return value
     from matplotlib.cbook import get_sample_data

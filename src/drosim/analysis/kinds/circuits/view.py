@@ -10,7 +10,9 @@ class NoPlots(AnalysisPlots):
 
 
 class CircuitsView(View):
-    title, plots_type, is_ranked = "Known circuits", NoPlots, False
+    title = "Known circuits"
+    plots_type = NoPlots
+    is_ranked = False
 
     def question(self) -> str:
         return f"Ran {counted(len(self.table['check'].unique()), 'known circuit')}, with controls."

@@ -16,10 +16,12 @@ from drosim.base.errors import sorted_remarks, warn
 from drosim.base.folders import check_replaceable
 from drosim.base.keywords import explaining_keywords
 from drosim.connectome.connectome import SYNTHETIC_NOTE
+from drosim.connectome.groups import NamedCells
 from drosim.connectome.provenance import describe_creation
 from drosim.engine.result import Result, run_data
 from drosim.experiment.stored import entries_of
 from drosim.inputs.cells import OwnValues
+from drosim.inputs.fields import Keys
 from drosim.plan.caveats import NOISE_AND_DELAY
 from drosim.results.analysis_data import FORMAT, TRIALS, AnalysisData, write_analysis
 from drosim.results.measures.registry import chosen_measure
@@ -39,9 +41,9 @@ def compare(
     changed: Result | str | os.PathLike[str],
     *,
     by: str = "type",
-    readout: Any = None,
+    readout: NamedCells | None = None,
     measure: str | None = None,
-    indicator: Any = None,
+    indicator: str | Keys | None = None,
     start: str | None = None,
     stop: str | None = None,
     out: str | os.PathLike[str] | None = None,
@@ -115,7 +117,8 @@ def compare(
         "files": {},
     }
     if not is_paired:
-        record["control_connectome"], record["question"]["is_paired"] = first["connectome"], False
+        record["control_connectome"] = first["connectome"]
+        record["question"]["is_paired"] = False
     analysis = AnalysisData(record, {_TABLE: table, TRIALS: each_trial})
     if out is not None:
         folder = Path(out).expanduser()

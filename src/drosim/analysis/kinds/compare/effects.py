@@ -50,7 +50,8 @@ def effect_tables(
     before: Side, after: Side, is_paired: bool, copies: bool
 ) -> tuple[pa.Table, pa.Table]:
     """Returns a comparison's table, the largest effect first, and that of its trials."""
-    readouts, tested = after.readouts, before.is_active | after.is_active
+    readouts = after.readouts
+    tested = before.is_active | after.is_active
     values = int(tested.sum()) * max(len(before.trials), len(after.trials))
     limits.refuse_above(limits.BINNED_VALUES, values, "active groups × trials", "compare")
     effects: dict[str, Doubles] = {}

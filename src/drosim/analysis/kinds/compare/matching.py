@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from drosim.base.arrays import Ints
-from drosim.base.errors import InputError, Note
+from drosim.base.errors import InputError, Note, Remark
 from drosim.connectome.grouping import columns_named
 from drosim.connectome.groups import Groups, by_columns
 from drosim.connectome.naming import papers
@@ -16,7 +16,7 @@ from drosim.results.run_data import RunData
 
 def compared_readouts(
     results: tuple[RunData, RunData], by: str, readout: object, measure: Measure, is_paired: bool
-) -> tuple[list[Readouts], list[str]]:
+) -> tuple[list[Readouts], list[Remark]]:
     """Returns each result's own cells of the same read-outs, in the same order; and remarks."""
     if readout is not None:
         selectings = [results[0].selecting] * 2
@@ -39,13 +39,14 @@ def compared_readouts(
 
 def _matched_groups(
     results: tuple[RunData, RunData], by: str, cells: list[Ints]
-) -> tuple[list[Groups], list[str]]:
-    remarks: list[str] = []
+) -> tuple[list[Groups], list[Remark]]:
+    remarks: list[Remark] = []
     flies = [result.record["connectome"]["name"] for result in results]
     if "id" in columns_named(results[0].neurons, by):
         raise InputError(f"{flies[0]} and {flies[1]} have different neurons. Compare them by type.")
     vocabularies = [result.selecting.lexicon.vocabulary(COMMON) for result in results]
-    joined, sides = _joined_names(vocabularies), []
+    joined = _joined_names(vocabularies)
+    sides = []
     for result, vocabulary, among in zip(results, vocabularies, cells, strict=True):
         types = pa.array(
             vocabulary.by_neuron(lambda own: joined[own[0]] if own else None), pa.string()

@@ -1,7 +1,7 @@
 """A comparison in words, tables and plots."""
 
 import itertools
-from typing import Any
+from typing import TYPE_CHECKING
 
 from drosim.analysis.effects_view import EffectsView
 from drosim.analysis.view import BARS, Figure
@@ -9,17 +9,23 @@ from drosim.base.words import counted
 from drosim.experiment.stored import describe_experiment
 from drosim.plots import analyses
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 
 class ComparisonPlots(analyses.AnalysisPlots):
     names = ("effects",)
 
-    def effects(self, readout: str | None = None, *, top: int = 15, ax: Any = None) -> Any:
+    def effects(
+        self, readout: str | None = None, *, top: int = 15, ax: "Axes | None" = None
+    ) -> "Axes":
         """The largest changes, with their 95% intervals."""
         return analyses.draw_effects(self.data, readout, top, ax)
 
 
 class ComparisonView(EffectsView):
-    title, plots_type = "Comparison", ComparisonPlots
+    title = "Comparison"
+    plots_type = ComparisonPlots
 
     def question(self) -> str:
         if control := self.record.get("control_connectome"):

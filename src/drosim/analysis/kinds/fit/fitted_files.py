@@ -16,13 +16,15 @@ from drosim.experiment.sources import Request
 from drosim.inputs.fields import Keys, plain_values
 from drosim.inputs.registry import SECTIONS
 
-EXPERIMENT, PROFILE = "fitted.toml", "profile.toml"
+EXPERIMENT = "fitted.toml"
+PROFILE = "profile.toml"
 _SELECTOR_KEYS = ("neurons", "from", "to", "by")
 _STIMULI = ("drive", "current", "silence")  # which belong to an experiment, and not to a fly
 
 
 def fitted_files(request: Request, predictor: Predictor, values: Values) -> dict[str, str]:
-    fly, added = predictor.study.fly, dict(values)
+    fly = predictor.study.fly
+    added = dict(values)
     for own, _ in reversed(
         predictor.settings
     ):  # an entry that only the recordings have is the first's
@@ -64,7 +66,8 @@ def _without_replaces(profile: Keys) -> dict[str, Any]:
 
 def _profile(fitted: Request, start: Request, values: Values, fly: Connectome) -> dict[str, Any]:
     """Returns its keys. They list what the fit started from, so that it is not applied twice."""
-    (after, of_profile), (before, _) = apart_from_profile(fitted), apart_from_profile(start)
+    (after, of_profile) = apart_from_profile(fitted)
+    (before, _) = apart_from_profile(start)
     keys = dict(of_profile) or {"names": fitted.keys.get("names")}
     replaces = copy.deepcopy(keys.pop(REPLACES, {}))
     own = fly.selecting.lexicon.own
@@ -73,7 +76,8 @@ def _profile(fitted: Request, start: Request, values: Values, fly: Connectome) -
         if place.entry is None and (
             place.section == "model" or place.section in [s.name for s in SECTIONS]
         ):
-            name, key = str(place.section), place.key.partition(".")[0]
+            name = str(place.section)
+            key = place.key.partition(".")[0]
             keys[name] = {**keys.get(name, {}), key: fitted.keys[name][key]}
             if key in before.get(name, {}):
                 replaces.setdefault(name, {})[key] = before[name][key]

@@ -22,9 +22,10 @@ from drosim.base.progress import progress_bar, showing_progress
 from drosim.connectome.connectome import Connectome
 from drosim.experiment.parsing import top_fields
 from drosim.experiment.sources import ExperimentSource, read_request
-from drosim.inputs.fields import Fields
+from drosim.inputs.fields import Fields, Keys
 
-_PARAMETERS, _SEARCH = "parameters.parquet", "search.parquet"
+_PARAMETERS = "parameters.parquet"
+_SEARCH = "search.parquet"
 _WIDEST = 0.5  # of a determined value's interval, as a share of its range
 _TRADE_OFF = 0.9  # the correlation from which two values trade off
 
@@ -50,14 +51,14 @@ def fit(
     population: int | None = None,
     pull: float = 1.0,
     measure: str | None = None,
-    indicator: Any = None,
+    indicator: str | Keys | None = None,
     scale: str | None = None,
     control: bool = True,
     start: str | None = None,
     stop: str | None = None,
     backend: str = "auto",
     threads: int | None = None,
-    scheduler: Any = None,
+    scheduler: object = None,
     out: str | os.PathLike[str] | None = None,
     force: bool = False,
     progress: bool = False,
@@ -125,7 +126,8 @@ def fit(
         work.read(recordings, measure, indicator, scale, start, stop)
         _split(work.targets, held_out, seed)
         work.settle()
-        predictor, study = work.predictor, work.study
+        predictor = work.predictor
+        study = work.study
         values = FreeValues(free, request, predictor, predictor.needed_by(~work.targets.held_out))
         rounds = own.integer("rounds", search.usual_rounds(len(values)), 0, limits.ROUNDS)
         population = own.integer(
@@ -172,10 +174,12 @@ def _split(targets: Targets, share: float, seed: int) -> None:
 
 
 def _parameters(values: FreeValues, estimate: refining.Estimate) -> pa.Table:
-    errors, rows = np.sqrt(np.diag(estimate.covariance)), []
+    errors = np.sqrt(np.diag(estimate.covariance))
+    rows = []
     trades = np.abs(estimate.covariance) > _TRADE_OFF * np.outer(errors, errors)
     for number, free in enumerate(values.each):
-        at, margin = float(estimate.position[number]), float(estimate.margins[number])
+        at = float(estimate.position[number])
+        margin = float(estimate.margins[number])
         is_at_bound = not 0.001 < at < 0.999
         others = [
             each.key
@@ -195,7 +199,7 @@ def _parameters(values: FreeValues, estimate: refining.Estimate) -> pa.Table:
                 "lower_bound": free.low,
                 "upper_bound": free.high,
                 "logarithmic": free.is_logarithmic,
-                "unit": "ms" * free.is_time,
+                "unit": "ms" if free.is_time else "",
             }
         )
     return table_of(rows)

@@ -36,7 +36,8 @@ class Free:
 
     def value_at(self, position: float) -> float:
         """With four digits, so that what is printed is exactly what was run."""
-        low, high = self.low, self.high
+        low = self.low
+        high = self.high
         exact = (
             low * (high / low) ** position if self.is_logarithmic else low + (high - low) * position
         )
@@ -54,7 +55,7 @@ class Free:
 
 class FreeValues:
     def __init__(
-        self, given: Any, request: Request, predictor: Predictor, conditions: list[int]
+        self, given: object, request: Request, predictor: Predictor, conditions: list[int]
     ) -> None:
         """`conditions` are the fitted ones."""
         if not isinstance(given, Mapping) or not given:
@@ -84,7 +85,8 @@ class FreeValues:
 
 
 def _free(key: str, bounds: Any, request: Request, predictor: Predictor) -> Free:
-    where, locator = f"free {key}", Locator(request, "free")
+    where = f"free {key}"
+    locator = Locator(request, "free")
     try:
         places = locator.places(key)
     except InputError:  # unless the recordings add its entry
@@ -111,7 +113,7 @@ def _free(key: str, bounds: Any, request: Request, predictor: Predictor) -> Free
     return Free(key, places, low, high, start, is_time)
 
 
-def _number(value: Any, is_time: bool, where: str) -> float:
+def _number(value: object, is_time: bool, where: str) -> float:
     if is_time:
         return parse_time(value, where)
     if isinstance(value, bool) or not isinstance(value, int | float | np.number):

@@ -26,12 +26,17 @@ class Objective:
     def __init__(
         self, predictor: Predictor, free: FreeValues, pull: float, advance: Advance
     ) -> None:
-        self.free, self.pull, self.targets = free, pull * PRIOR_PRECISION, predictor.targets
+        self.free = free
+        self.pull = pull * PRIOR_PRECISION
+        self.targets = predictor.targets
         self.fitted = fitted = ~predictor.targets.held_out
         self.history: list[Row] = []
-        self._predictor, self._advance, self.trials = predictor, advance, predictor.trials
+        self._predictor = predictor
+        self._advance = advance
+        self.trials = predictor.trials
         self.sets = np.unique(self.targets.set[fitted], return_inverse=True)[1]
-        self.weights, self.measured = self.targets.weights[fitted], self.targets.measured[fitted]
+        self.weights = self.targets.weights[fitted]
+        self.measured = self.targets.measured[fitted]
         self._counts = np.bincount(self.sets, self.weights)
         spread = self._means(self.measured**2) - self._means(self.measured) ** 2
         self._floors = (
@@ -73,7 +78,8 @@ class Objective:
         """
         from scipy.special import fdtri
 
-        fitted, values = np.flatnonzero(self.fitted), len(self.free)
+        fitted = np.flatnonzero(self.fitted)
+        values = len(self.free)
         for number in range(sets := self.sets.max() + 1):
             own = self.sets == number
             means = self.targets.fitted_means(fitted[own])
@@ -87,7 +93,8 @@ class Objective:
 
     def note(self, stage: str, number: int, position: Doubles, outcome: Outcome) -> float:
         """Adds a proposal to the history, and gives its cost."""
-        cost, keys = self.cost(position, outcome), (free.key for free in self.free.each)
+        cost = self.cost(position, outcome)
+        keys = (free.key for free in self.free.each)
         row = {"stage": stage, "round": number, "cost": cost, "stormed": outcome.storms > 0}
         self.history.append(row | dict(zip(keys, self.free.numbers(position), strict=True)))
         return cost

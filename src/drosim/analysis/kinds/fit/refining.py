@@ -12,8 +12,11 @@ from drosim.analysis.kinds.fit.objective import PRIOR_PRECISION, Objective, Outc
 from drosim.analysis.statistics import t_quantile
 from drosim.base.arrays import Doubles
 
-_BLOCKS, _STEPS = 6, 3
-_FIRST_REACH, _LEAST_REACH, _MOST_REACH = 0.07, 0.04, 0.2  # of a slope's two points, each way
+_BLOCKS = 6
+_STEPS = 3
+_FIRST_REACH = 0.07
+_LEAST_REACH = 0.04
+_MOST_REACH = 0.2  # of a slope's two points, each way
 
 
 class Estimate(NamedTuple):
@@ -66,7 +69,8 @@ class _Spot:
             np.mean([each.raw for each in outcomes], axis=0),
             np.mean([each.storms for each in outcomes]).item(),
         )
-        self.position, self.cost = position, objective.note("refinement", number, position, mean)
+        self.position = position
+        self.cost = objective.note("refinement", number, position, mean)
         self.residuals = objective.residuals(mean.raw)
         self.noise = np.array([objective.residuals(each.raw) for each in outcomes]) - self.residuals
 
@@ -75,7 +79,8 @@ class _Linearised:
     """Residuals and slopes are in units of their set's noise."""
 
     def __init__(self, objective: Objective, here: _Spot, reaches: Doubles) -> None:
-        self._objective, self._here = objective, here
+        self._objective = objective
+        self._here = here
         self._units = np.sqrt(
             objective.weights / objective.variances(here.residuals)[objective.sets]
         )
@@ -89,7 +94,8 @@ class _Linearised:
         first, second = (
             np.linalg.solve(ends[0] - ends[1], residuals[:, 0] - residuals[:, 1]) * self._units
         )
-        self._slopes, noise = (first + second) / 2, (first - second) / 2  # by value and target
+        self._slopes = (first + second) / 2
+        noise = (first - second) / 2  # by value and target
         # Noise looks like a slope. Only what two independent blocks agree on counts as one.
         sizes, directions = np.linalg.eigh(self._slopes @ self._slopes.T - noise @ noise.T)
         is_seen = sizes > 2 * np.sum((directions.T @ noise) ** 2, axis=1)
@@ -97,7 +103,8 @@ class _Linearised:
         self._curvature = (directions * sizes * is_seen) @ directions.T
 
     def step(self) -> Doubles:
-        objective, here = self._objective, self._here
+        objective = self._objective
+        here = self._here
         downhill = -self._slopes @ (here.residuals * self._units) - objective.pull * (
             here.position - objective.free.start
         )
@@ -110,9 +117,13 @@ class _Linearised:
 
     def estimate(self, at: _Spot | None = None) -> Estimate:
         """The noise may have any of several structures. Each value gets the widest interval."""
-        objective, at = self._objective, at or self._here
-        targets, slopes, residuals = objective.targets, self._slopes, at.residuals * self._units
-        size, prior = len(slopes), PRIOR_PRECISION * np.eye(len(slopes))
+        objective = self._objective
+        at = at or self._here
+        targets = objective.targets
+        slopes = self._slopes
+        residuals = at.residuals * self._units
+        size = len(slopes)
+        prior = PRIOR_PRECISION * np.eye(len(slopes))
         inverse = np.linalg.inv(self._curvature + prior)
         scaled = {
             (s, g if kind == "each" else -1)
@@ -120,7 +131,8 @@ class _Linearised:
             if kind != "none"
         }
         freedom = len(residuals) - np.linalg.matrix_rank(self._curvature) - len(scaled)
-        beats_the_mean, between = objective.beats_the_mean(at.residuals), self._between_repeats()
+        beats_the_mean = objective.beats_the_mean(at.residuals)
+        between = self._between_repeats()
         flies = between.flies if between else None
         if freedom < 1:
             return Estimate(
@@ -167,12 +179,15 @@ class _Linearised:
 
     def _between_repeats(self) -> _BetweenFlies | None:
         """A fly may differ from the others in all its rows at once, which residuals do not show."""
-        targets, fitted = self._objective.targets, self._objective.fitted
+        targets = self._objective.targets
+        fitted = self._objective.fitted
         rows = fitted[targets.of_rows] & (targets.rows > 1)[targets.of_rows]
         if not rows.any():
             return None
-        target, repeats = targets.of_rows[rows], targets.row_repeats[rows]
-        count, place = targets.rows[target], (np.cumsum(fitted) - 1)[target]
+        target = targets.of_rows[rows]
+        repeats = targets.row_repeats[rows]
+        count = targets.rows[target]
+        place = (np.cumsum(fitted) - 1)[target]
         deviations = (targets.row_values[rows] - targets.measured[target]) / np.sqrt(
             count * (count - 1)
         )
@@ -181,5 +196,6 @@ class _Linearised:
         # Flies that never share a measurement are separate samples, each with a mean of its own.
         first_fly = np.full(len(targets), repeats.max())
         np.minimum.at(first_fly, target, repeats)
-        flies, samples = len(np.unique(repeats)), len(np.unique(first_fly[target]))
+        flies = len(np.unique(repeats))
+        samples = len(np.unique(first_fly[target]))
         return _BetweenFlies(sums, max(flies - samples, int(count.max()) - 1), flies)

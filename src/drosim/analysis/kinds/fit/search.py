@@ -7,7 +7,8 @@ import numpy as np
 from drosim.analysis.kinds.fit.objective import Objective
 from drosim.base.arrays import Doubles
 
-_FIRST_SPREAD, _FINAL_SPREAD = 0.25, 0.02  # as shares of each value's range
+_FIRST_SPREAD = 0.25
+_FINAL_SPREAD = 0.02  # as shares of each value's range
 
 
 def usual_population(values: int) -> int:
@@ -35,7 +36,8 @@ def search(objective: Objective, rounds: int, population: int, seed: int) -> Dou
         costs = [objective.note("search", number, *pair) for pair in pairs]
         optimiser.tell(list(zip(proposals, costs, strict=True)))
         if min(costs) < least:
-            least, best = min(costs), proposals[int(np.argmin(costs))]
+            least = min(costs)
+            best = proposals[int(np.argmin(costs))]
         if np.std(proposals, axis=0).max() < _FINAL_SPREAD:
             break
     return best

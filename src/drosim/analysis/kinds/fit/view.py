@@ -1,6 +1,6 @@
 """A fit in words, tables and plots: a score, with the values that were found."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,14 +13,19 @@ from drosim.base.words import counted
 from drosim.plots import figures
 from drosim.plots.analyses import marked
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 
 class FitPlots(ScorePlots):
     names = ("parameters", "search", *ScorePlots.names)
 
-    def parameters(self, *, ax: Any = None) -> Any:
+    def parameters(self, *, ax: "Axes | None" = None) -> "Axes":
         """Each value and its 95% interval, between its bounds."""
         table: Any = self.data.parts["parameters.parquet"]
-        rows, ax, entries = table.to_pylist(), figures.axes_or_new(ax), {}
+        rows = table.to_pylist()
+        ax = figures.axes_or_new(ax)
+        entries = {}
         for place, row in enumerate(rows):
             free = Free(row["key"], [], row["lower_bound"], row["upper_bound"], None, False)
             value, start = (free.position_of(row[n]) for n in ("value", "start"))
@@ -41,11 +46,13 @@ class FitPlots(ScorePlots):
         figures.add_legend(ax, [(handle, name) for name, handle in entries.items()])
         return marked(self.data, ax)
 
-    def search(self, *, ax: Any = None) -> Any:
+    def search(self, *, ax: "Axes | None" = None) -> "Axes":
         """The cost of each proposal, above the least."""
         table: Any = self.data.parts["search.parquet"]
         rounds, costs, stage = (table[name].to_numpy() for name in ("round", "cost", "stage"))
-        ax, costs, entries = figures.axes_or_new(ax), costs - costs.min(), []
+        ax = figures.axes_or_new(ax)
+        costs = costs - costs.min()
+        entries = []
         for name, colour in (
             ("start", figures.DRIVEN),
             ("search", figures.RESPONSE),
@@ -56,20 +63,19 @@ class FitPlots(ScorePlots):
             )
         ax.plot(rounds, np.minimum.accumulate(costs), color=figures.FAINT, zorder=0)
         ax.set(xlabel="Round", ylabel="Cost above the least")
-        ax.xaxis.get_major_locator().set_params(integer=True)
+        ax.locator_params("x", integer=True)
         figures.add_legend(ax, entries)
         return marked(self.data, ax)
 
 
 class FitView(ScoreView):
-    title, plots_type = "Fit", FitPlots
+    title = "Fit"
+    plots_type = FitPlots
     json_parts = ("parameters", *ScoreView.json_parts)
 
     def question(self) -> str:
-        values, proposals = (
-            counted(len(self.asked["free"]), "value"),
-            counted(self.record["proposals"], "proposal"),
-        )
+        values = counted(len(self.asked["free"]), "value")
+        proposals = counted(self.record["proposals"], "proposal")
         return f"Fitted {values} to {self.data_in_words}, with {proposals}."
 
     def answer(self) -> str:
@@ -114,6 +120,10 @@ VIEW = FitView
 
 def _verdict(row: Row) -> str:
     verdict = (
-        "determined" if row["determined"] else "undetermined" + ": at its bound" * row["at_bound"]
+        "determined"
+        if row["determined"]
+        else "undetermined" + (": at its bound" if row["at_bound"] else "")
     )
-    return verdict + f"; trades off with {row['trades_off_with']}" * bool(row["trades_off_with"])
+    return verdict + (
+        f"; trades off with {row['trades_off_with']}" if row["trades_off_with"] else ""
+    )

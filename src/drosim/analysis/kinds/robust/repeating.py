@@ -44,7 +44,8 @@ def repeat_of(source: Any, connectome: Connectome | str | None) -> Repeat:
     if isinstance(source, Result):
         return Repeat(run_data(source).connectome(connectome), run_data(source).request, [], {})
     stored = analysis_data(source if isinstance(source, Analysis) else read_analysis(source))
-    record, question = stored.record, stored.record["question"]
+    record = stored.record
+    question = stored.record["question"]
     if "action" not in question or "wirings" in question:
         raise InputError(f"Only a run or a screen can be repeated, and this is a {stored.kind}.")
     fly = same_connectome(record["connectome"], connectome, "This screen")
@@ -70,9 +71,11 @@ def repeat_of(source: Any, connectome: Connectome | str | None) -> Repeat:
 
 
 def _readouts(fly: Connectome, stored: AnalysisData) -> Readouts:
-    sets, readouts = stored_sets(stored.parts[CELLS], "readout"), []
+    sets = stored_sets(stored.parts[CELLS], "readout")
+    readouts = []
     for entry in stored.record["readouts"]:
-        name, measure = entry["name"], MEASURES[entry.get("measure", "rate")]()
+        name = entry["name"]
+        measure = MEASURES[entry.get("measure", "rate")]()
         if "indicator" in entry:
             measure = Calcium(Indicator(**entry["indicator"]))
         cells = select_indices(fly.selecting, sets[name]) if name in sets else NOBODY

@@ -1,6 +1,7 @@
 """`drosim.robust`: whether findings hold on other wirings that the same data allow."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,11 +22,12 @@ from drosim.base import limits
 from drosim.base.arrays import Doubles, Longs, Mask, Row
 from drosim.base.errors import InputError, Note
 from drosim.base.progress import showing_progress
-from drosim.connectome.connectome import Connectome
+from drosim.connectome.connectome import Connectome, Selection
+from drosim.connectome.groups import NamedCells
 from drosim.engine.runs import parse
 from drosim.experiment.experiment import Experiment
 from drosim.experiment.sources import Request, read_request
-from drosim.inputs.fields import Fields
+from drosim.inputs.fields import Fields, Keys
 from drosim.inputs.rewiring import Rewiring, why_signs_cannot_be_redrawn
 from drosim.results.analysis_data import SIGNIFICANT
 from drosim.results.measures.measure import median_of_present
@@ -58,20 +60,20 @@ def robust(
     *,
     wirings: int = 20,
     redraw: str | None = None,
-    readout: Any = None,
+    readout: NamedCells | None = None,
     measure: str | None = None,
-    indicator: Any = None,
-    silence_each: Any = None,
-    activate_each: Any = None,
+    indicator: str | Keys | None = None,
+    silence_each: NamedCells | os.PathLike[str] | None = None,
+    activate_each: NamedCells | os.PathLike[str] | None = None,
     method: str = "output",
-    rate: Any = None,
-    among: Any = None,
+    rate: float | Iterable[float] | None = None,
+    among: Selection | None = None,
     top: int | None = None,
     start: str | None = None,
     stop: str | None = None,
     backend: str = "auto",
     threads: int | None = None,
-    scheduler: Any = None,
+    scheduler: object = None,
     out: str | os.PathLike[str] | None = None,
     force: bool = False,
     progress: bool = False,
@@ -213,7 +215,8 @@ def _of_run(
             return finished
         measured = study.runner.run_controls("Repeating", setups)
         values = np.array([setups[0].typical(trials) for trials in measured])
-        agrees, setting = np.empty(values.shape, bool), Setting.of(base, study.fly)
+        agrees = np.empty(values.shape, bool)
+        setting = Setting.of(base, study.fly)
         for measure, _, places, _ in readouts.batches:
             agrees[:, places] = measure.holds(values[0, places], values[:, places], setting)
         stormed = np.array([[any(map(has_stormed, trials))] for trials in measured])
@@ -229,7 +232,8 @@ def _of_run(
 
 def _of_screen(work: Screening, question: Question, points: int, has_pairs: bool) -> Analysis:
     """`points` is the count on each wiring."""
-    study, singles = work.study, work.candidates
+    study = work.study
+    singles = work.candidates
     candidates = singles
     if has_pairs:
         candidates = Pairs(singles, singles.shown_names(study.fly.annotations)).groups
@@ -286,7 +290,8 @@ def _rows_to_follow(study: Study, size: Doubles, q: Doubles) -> Longs:
 def _conclude(study: Study, found: _Findings, **more: int) -> Analysis:
     # In a storm anything may fire, which confirms nothing about a network that had none.
     holds = (found.agrees & (found.stormed[0] | ~found.stormed))[1:]
-    values, stormed = found.values[1:], found.stormed[1:]
+    values = found.values[1:]
+    stormed = found.stormed[1:]
     columns = {
         "share": holds.mean(axis=0),
         "original": column_of(found.values[0]),

@@ -1,7 +1,7 @@
 """What `robust` has found, in words, tables and plots."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from drosim.base.words import counted
 from drosim.plots import analyses, figures
 from drosim.results.measures.rate import Rate
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 _LISTED_ROWS = 25
 _ROBUST_SHARE = 0.9
 _REDRAWN = {"counts": "synapse counts", "signs": "signs", "both": "synapse counts and signs"}
@@ -20,9 +23,10 @@ _REDRAWN = {"counts": "synapse counts", "signs": "signs", "both": "synapse count
 class RobustnessPlots(analyses.AnalysisPlots):
     names = ("robustness",)
 
-    def robustness(self, *, top: int = 15, ax: Any = None) -> Any:
+    def robustness(self, *, top: int = 15, ax: "Axes | None" = None) -> "Axes":
         """Each finding on the original wiring and the redrawn ones, with its share."""
-        data, ax = self.data, figures.axes_or_new(ax)
+        data = self.data
+        ax = figures.axes_or_new(ax)
         rows = data.table.slice(0, figures.row_count(top)).to_pylist()
         wirings = data.record["question"]["wirings"]
         values, holds, stormed = (
@@ -49,14 +53,17 @@ class RobustnessPlots(analyses.AnalysisPlots):
         figures.label_rows(
             ax, [f"{name} · {row['share']:.0%}" for name, row in zip(names, rows, strict=True)]
         )
-        ax.set_xlabel(analyses.axis_label(data, "Change in" * is_screen, readout), wrap=True)
+        ax.set_xlabel(
+            analyses.axis_label(data, "Change in" if is_screen else "", readout), wrap=True
+        )
         ax.set_ylabel(f"Finding · share of {wirings:,} wirings")
         figures.add_legend(ax, entries)
         return analyses.marked(data, ax, rows)
 
 
 class RobustnessView(View):
-    title, plots_type = "Robustness", RobustnessPlots
+    title = "Robustness"
+    plots_type = RobustnessPlots
 
     @property
     def is_screen(self) -> bool:
@@ -64,9 +71,11 @@ class RobustnessView(View):
 
     def question(self) -> str:
         rules = (entry.get("holds_where", Rate.holds_where) for entry in self.record["readouts"])
-        done, rule = f"Measured {self.readouts}{self.stretch}.", ", or ".join(dict.fromkeys(rules))
+        done = f"Measured {self.readouts}{self.stretch}."
+        rule = ", or ".join(dict.fromkeys(rules))
         if self.is_screen:
-            done, rule = describe_screen(self), "has the same direction and p < 0.05"
+            done = describe_screen(self)
+            rule = "has the same direction and p < 0.05"
         return (
             f"{done} Repeated that on {counted(self.asked['wirings'], 'wiring')} with redrawn "
             f"{_REDRAWN[self.asked['redraw']]}. A finding holds where it {rule}."
@@ -84,10 +93,8 @@ class RobustnessView(View):
             values = number_text(row["original"]), number_text(row["median"])
             return f"{row['share']:.0%}", *values, interval_text(row, "low", "high")
 
-        rows, what = (
-            self.table.slice(0, _LISTED_ROWS).to_pylist(),
-            self.in_unit("effect" * self.is_screen),
-        )
+        rows = self.table.slice(0, _LISTED_ROWS).to_pylist()
+        what = self.in_unit("effect" if self.is_screen else "")
         listing = self.listing(rows, ("holds in", what, "median when redrawn", "range"), numbers)
         return [listing._replace(left_out=len(self.table) - len(rows))]
 

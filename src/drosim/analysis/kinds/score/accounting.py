@@ -8,7 +8,7 @@ import numpy as np
 from drosim.analysis.kinds.score.layout import Columns
 from drosim.analysis.kinds.score.subjects import Subject
 from drosim.base.arrays import Longs
-from drosim.base.errors import InputError, Note
+from drosim.base.errors import InputError, Note, Remark
 from drosim.experiment.parsing import readers
 from drosim.senses.sense import Sense
 from drosim.tables.table import Column, listed, plain_name
@@ -43,7 +43,7 @@ def how_it_was_read(
     kinds: Columns,
     of_values: dict[int, list[int]],
     unused: list[str],
-) -> Iterator[str]:
+) -> Iterator[Remark]:
     """Yields a note on what each column was taken for, and a warning on each that may surprise."""
     parts = [f"{names[index]} sets {_described(key)}" for key, index in kinds.keys.items()]
     parts += [
@@ -96,7 +96,7 @@ def refuse_keys_of_blocks(keys: Sequence[Column], others: Sequence[Column]) -> N
 
 def on_averaged_rows(
     averaged: Longs, rows: Longs, unused: Sequence[Column], repeats: Sequence[str | None]
-) -> Iterator[str]:
+) -> Iterator[Remark]:
     """Yields a remark on each unused column that differs among rows which are averaged.
 
     `averaged` has a code for each measurement, and `rows` its row. It raises for what looks
@@ -107,12 +107,10 @@ def on_averaged_rows(
         texts = [cells[row] for row in rows.tolist()]
         if not _differs_within(averaged.tolist(), texts):
             continue
-        name, said = (
-            plain_name(column.name),
-            (
-                f"{column.source}: rows that differ in the column {column.name} would be averaged, "
-                "as repeats of one measurement."
-            ),
+        name = plain_name(column.name)
+        said = (
+            f"{column.source}: rows that differ in the column {column.name} would be averaged, "
+            "as repeats of one measurement."
         )
         if _TIME.fullmatch(name):
             raise InputError(

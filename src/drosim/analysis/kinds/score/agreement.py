@@ -25,7 +25,8 @@ def correlation_interval(
     measured: Doubles, predicted: Doubles, condition: Longs, means_removed: int = 1
 ) -> Interval:
     """Returns Fisher's 95% interval. With several values a condition, the jackknife's if wider."""
-    r, conditions = correlation(measured, predicted), int(condition.max()) + 1
+    r = correlation(measured, predicted)
+    conditions = int(condition.max()) + 1
     freedom = len(measured) - means_removed - 2
     if np.isnan(r) or conditions < _LEAST_FOR_R or freedom < 1:
         return _NONE
@@ -47,7 +48,8 @@ def error_interval(measured: Doubles, predicted: Doubles, condition: Longs) -> I
     """Returns a 95% interval that holds the jackknife's, and chi-squared's over conditions."""
     from scipy.special import chdtri
 
-    squares, count = np.bincount(condition, (measured - predicted) ** 2), len(measured)
+    squares = np.bincount(condition, (measured - predicted) ** 2)
+    count = len(measured)
     if len(squares) < _LEAST_FOR_ERROR or np.count_nonzero(squares) < 2:
         return _NONE
     without_each = (squares.sum() - squares) / (count - np.bincount(condition))
@@ -75,7 +77,8 @@ def is_clearly_smaller(ours: Doubles, theirs: Doubles, condition: Longs) -> bool
 def area_under_roc(is_yes: Mask, predicted: Doubles) -> float:
     """Returns the chance that a yes has a higher prediction than a no. A tie counts as a half."""
     level = np.unique(predicted, return_inverse=True)[1]
-    yes, no = np.bincount(level, is_yes), np.bincount(level, ~is_yes)
+    yes = np.bincount(level, is_yes)
+    no = np.bincount(level, ~is_yes)
     pairs = yes.sum() * no.sum()
     return float((yes * (no.cumsum() - no / 2)).sum() / pairs) if pairs else np.nan
 
@@ -99,14 +102,16 @@ def ceiling_of(halves_r: float) -> float:
 
 
 def _terms(measured: Doubles, predicted: Doubles) -> Doubles:
-    x, y = measured - measured.mean(), predicted - predicted.mean()
+    x = measured - measured.mean()
+    y = predicted - predicted.mean()
     return np.array([np.ones(len(x)), x, y, x * x, y * y, x * y])
 
 
 def _r_of(sums: Doubles, measured: Doubles, predicted: Doubles) -> Doubles:
     """Returns r from sums of `_terms`. A variance that is only rounding counts as none."""
     mean_x, mean_y, xx, yy, xy = sums[1:] / sums[0]
-    of_x, of_y = xx - mean_x**2, yy - mean_y**2
+    of_x = xx - mean_x**2
+    of_y = yy - mean_y**2
     is_defined = (
         (sums[0] > 2)
         & (of_x > 1e-12 * xx + 1e-24 * np.mean(measured**2))

@@ -84,18 +84,22 @@ def with_plain_headings(table: Table) -> tuple[Table, dict[int, list[int]]]:
 
     Such a column has no heading, or the earlier one's, perhaps with a number that a program added.
     """
-    names, replicates = list(table.names), dict[int, list[int]]()
+    names = list(table.names)
+    replicates = dict[int, list[int]]()
     first_of: dict[str, int] = {}
     latest = None
     for index, name in enumerate(names):
         again = _AGAIN.fullmatch(name)
         stem = again[1] if again and (again[1] in first_of or "..." in again[2]) else name
         if name != "X" and stem not in first_of and _NO_NAME.fullmatch(name):
-            origin, names[index] = latest, ""
+            origin = latest
+            names[index] = ""
         elif stem in first_of:
-            origin, names[index] = first_of[stem], ""
+            origin = first_of[stem]
+            names[index] = ""
         else:
-            origin, names[index] = None, stem
+            origin = None
+            names[index] = stem
             first_of[stem] = index
         latest = index if origin is None and names[index] else origin
         if origin is not None:

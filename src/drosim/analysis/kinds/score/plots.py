@@ -12,31 +12,42 @@ from drosim.plots.figures import add_legend, as_text, axes_or_new
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
 
-_PANELS, _NAMED_CONDITIONS = 6, 12
+_PANELS = 6
+_NAMED_CONDITIONS = 12
 _SPLITS = {"fitted": ("fitted", figures.RESPONSE), "held_out": ("held out", figures.DRIVEN)}
 
 
 class ScorePlots(AnalysisPlots):
     names: ClassVar[tuple[str, ...]] = ("predictions", "tuning")
 
-    def predictions(self, readout: str | None = None, *, ax: Any = None) -> Any:
+    def predictions(self, readout: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
         """Measured against predicted. `readout` is a set or a group of cells; by default the first
         set.
         """
-        rows, ax, entries = self._targets(readout), axes_or_new(ax), []
+        rows = self._targets(readout)
+        ax = axes_or_new(ax)
+        entries = []
         for split, own in rows.groupby("split"):
             name, colour = _SPLITS[str(split)]
-            style = {"color": colour, "alpha": 0.7, "ms": 5 if len(rows) < 200 else 2.5}
+            style: dict[str, Any] = {
+                "color": colour,
+                "alpha": 0.7,
+                "ms": 5 if len(rows) < 200 else 2.5,
+            }
             entries.append((ax.plot(own["predicted"], own["value"], "o", **style)[0], name))
         ax.axline((rows["value"].mean(),) * 2, slope=1, color=figures.FAINT, zorder=0)
         ax.set(xlabel="Predicted", ylabel="Measured")
         add_legend(ax, entries)
         return marked(self.data, ax)
 
-    def tuning(self, readout: str | None = None, *, x: str | None = None, ax: Any = None) -> Any:
+    def tuning(
+        self, readout: str | None = None, *, x: str | None = None, ax: "Axes | None" = None
+    ) -> "Axes":
         """Measured and predicted along `x`, for each of the six groups that vary most."""
-        rows, ax = self._targets(readout), axes_or_new(ax, (7, 5))
+        rows = self._targets(readout)
+        ax = axes_or_new(ax, (7, 5))
         keys = [*self.data.record["key_columns"], "start"]
         varying = [key for key in keys if key in rows and rows[key].nunique(dropna=False) > 1]
         if x is not None and x not in varying:

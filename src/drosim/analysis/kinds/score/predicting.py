@@ -51,8 +51,10 @@ class Predictor:
     """It checks every condition at once, and runs them in an open study."""
 
     def __init__(self, study: Study, request: Request, targets: Targets) -> None:
-        self.study, self.targets = study, targets
-        self._locator, subjects = Locator(request, "the recordings", may_add=True), targets.subjects
+        self.study = study
+        self.targets = targets
+        self._locator = Locator(request, "the recordings", may_add=True)
+        subjects = targets.subjects
         codes, self.conditions = numbered(
             c for s in subjects for c in (s.condition, s.versus or s.condition)
         )
@@ -129,7 +131,8 @@ class Predictor:
                 f"this row would run the code {min(code)}, and a table never does. Name a class of "
                 "your own in the experiment, and set its options from the table."
             )
-        experiment, recordings = self.experiment(condition, {}), self.targets.recordings
+        experiment = self.experiment(condition, {})
+        recordings = self.targets.recordings
         places: dict[tuple[str, Measure, Span, bool], int] = {}
         for target, side in users:
             subject = self.targets.subjects[target]
@@ -179,7 +182,8 @@ class Predictor:
             by_cell[condition] = setup.typical_by_cell(trials)
         values, activity = (typical[self._firsts[self._own] + self._places[row]] for row in (0, 2))
         for target in np.flatnonzero(self._is_correlation).tolist():
-            own_condition, other = self._own[target], self._other[target]
+            own_condition = self._own[target]
+            other = self._other[target]
             values[target] = np.nan
             if own_condition in runs and other in runs:
                 first = by_cell[own_condition][self._places[0, target]]

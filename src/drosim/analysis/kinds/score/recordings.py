@@ -31,9 +31,10 @@ from drosim.analysis.kinds.score.layout import (
 from drosim.analysis.kinds.score.subjects import SCALES, Subject, numbered
 from drosim.base import limits
 from drosim.base.arrays import NOBODY, Doubles, Ints
-from drosim.base.errors import InputError, Note, shown
+from drosim.base.errors import InputError, Note, Remark, shown
 from drosim.base.words import counted
 from drosim.connectome.selectors import Selecting
+from drosim.inputs.fields import Keys
 from drosim.results.measures.measure import Measure
 from drosim.results.measures.registry import measure_named, measure_without_cells
 from drosim.results.measures.yes_or_no import YesOrNo
@@ -68,7 +69,7 @@ class Recordings:
     cells: dict[str, Ints] = field(default_factory=dict)  # by selector
     tables: list[dict[str, list[Any]]] = field(default_factory=list)  # the rows, to be shown
     note_columns: list[str] = field(default_factory=list)
-    remarks: list[str] = field(default_factory=list)
+    remarks: list[Remark] = field(default_factory=list)
 
     def table(self) -> pa.Table:
         names = dict.fromkeys(name for table in self.tables for name in table)
@@ -90,13 +91,13 @@ class Reading:
     selecting: Selecting
     locator: Locator
     measure: str | None
-    indicator: Any
+    indicator: str | Keys | None
     scale: str | None
     start: str | None
     stop: str | None
 
 
-def read_recordings(given: Any, reading: Reading) -> Recordings:
+def read_recordings(given: object, reading: Reading) -> Recordings:
     """From a file or a data frame; or from several, in a list or by the names of their sets."""
     if isinstance(given, list | tuple) and given:
         names = [Path(e).stem if isinstance(e, str | os.PathLike) else "" for e in given]
@@ -136,9 +137,13 @@ class _Sheet:
     """One table, in memory."""
 
     def __init__(self, table: Table, folder: Path, reading: Reading, into: Recordings) -> None:
-        self._source, self._folder, self._reading, self._into = table.source, folder, reading, into
+        self._source = table.source
+        self._folder = folder
+        self._reading = reading
+        self._into = into
         table, self._kinds = sort_columns(table, reading.locator)
-        batches, cells = [], 0
+        batches = []
+        cells = 0
         for batch in table.batches(range(len(table.names))):
             batches.append(batch)
             cells += len(batch) * len(batch[0].rows)
@@ -164,7 +169,9 @@ class _Sheet:
         self._rows = self._columns[0].rows
 
     def add(self, name: str) -> None:
-        kinds, into, size = self._kinds, self._into, len(self._rows)
+        kinds = self._kinds
+        into = self._into
+        size = len(self._rows)
         of_cells = [index for index in kinds.others if kinds.is_wide and self._is_of_cells(index)]
         if kinds.is_wide and not of_cells:
             raise InputError(
@@ -182,7 +189,8 @@ class _Sheet:
         )
         keys = {key: self._parsed(index, _parser_of(key)) for key, index in kinds.keys.items()}
         versus = {key: self._parsed(index, _parser_of(key)) for key, index in kinds.versus.items()}
-        subjects, repeats = self._subjects(name, keys, versus), self._own("repeat", str)
+        subjects = self._subjects(name, keys, versus)
+        repeats = self._own("repeat", str)
         inputs = (
             self._numbers(kinds.own["input"]) if "input" in kinds.own else np.full(size, np.nan)
         )
@@ -195,7 +203,8 @@ class _Sheet:
             **{n: [getattr(s, n) for s in subjects] for n in ("start", "stop") if n in kinds.own},
             **{self._columns[index].name: self._parsed(index, str) for index in notes},
         }
-        first, rows = len(into.subjects), list[int]()
+        first = len(into.subjects)
+        rows = list[int]()
         has_replicates = max(map(len, of_values.values())) > 1
         for origin, indices in of_values.items():
             heading = self._columns[origin].name
@@ -260,7 +269,9 @@ class _Sheet:
         self, name: str, keys: dict[str, list[Any]], versus: dict[str, list[Any]]
     ) -> list[Any]:
         """Without their cells, and with a measure and a scale only where the row gives them."""
-        reading, own, size = self._reading, self._kinds.own, len(self._rows)
+        reading = self._reading
+        own = self._kinds.own
+        size = len(self._rows)
         weights = self._numbers(own["weight"]) if "weight" in own else np.ones(size)
         if (weights <= 0).any():
             raise self._columns[own["weight"]].fault(
@@ -271,7 +282,8 @@ class _Sheet:
             "measure",
             lambda t: measure_without_cells(t) or measure_named(t, "measure", reading.indicator),
         )
-        sets, scales = self._own("set", str), self._own("scale", _scale)
+        sets = self._own("set", str)
+        scales = self._own("scale", _scale)
         starts, stops = (
             self._own(end, functools.partial(self._time, end)) for end in ("start", "stop")
         )
@@ -308,7 +320,8 @@ class _Sheet:
 
     @functools.cached_property
     def _usual_measures(self) -> list[Measure]:
-        given, indicator = self._reading.measure, self._reading.indicator
+        given = self._reading.measure
+        indicator = self._reading.indicator
         usual = "dff" if indicator else "rate"
         return [
             measure_named(given or name, "measure =", indicator) for name in (usual, YesOrNo.name)
@@ -320,7 +333,8 @@ class _Sheet:
 
     def _parsed(self, index: int, parse: Callable[[str], Any]) -> list[Any]:
         """Each distinct text is parsed once."""
-        column, known = self._columns[index], dict[str | None, Any]({None: None})
+        column = self._columns[index]
+        known = dict[str | None, Any]({None: None})
         for row, text in enumerate(texts := column.values.to_pylist()):
             if text not in known:
                 try:
@@ -357,7 +371,8 @@ class _Sheet:
         )
 
     def _is_of_cells(self, index: int) -> bool:
-        name, replicates = self._columns[index].name, self._kinds.replicates.get(index, ())
+        name = self._columns[index].name
+        replicates = self._kinds.replicates.get(index, ())
         if not name or not any(map(self._has_values, (index, *replicates))):
             return False
         try:
@@ -373,7 +388,8 @@ class _Sheet:
         return True
 
     def _selector(self, text: str) -> str:
-        into, selecting = self._into, self._reading.selecting
+        into = self._into
+        selecting = self._reading.selecting
         if text not in into.cells:
             has_none = measure_without_cells(text)
             into.cells[text] = (

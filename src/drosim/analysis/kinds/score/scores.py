@@ -33,7 +33,8 @@ class Predicted(NamedTuple):
 
     @classmethod
     def of(cls, targets: Targets, raw: Doubles, ranking: Doubles) -> "Predicted":
-        given, is_lacking = np.nan_to_num(raw), np.isnan(raw)
+        given = np.nan_to_num(raw)
+        is_lacking = np.isnan(raw)
         scaled = np.where(is_lacking, np.nan, targets.scaled(given))
         return cls(scaled, targets.comparable(given), ranking)
 
@@ -53,7 +54,8 @@ class Scorer:
 
     def of_sets(self, splits: list[tuple[str, Mask]]) -> list[Row]:
         """Returns a row for each set and split. In a median, an undefined r counts as 0."""
-        targets, rows = self._targets, list[Row]()
+        targets = self._targets
+        rows = list[Row]()
         for number, members in enumerate(_members(targets.set)):
             for split, chosen in splits:
                 if not len(own := members[chosen[members]]):
@@ -95,7 +97,8 @@ class Scorer:
 
     def _scores(self, own: Longs, family: Longs) -> Row:
         """Returns the scores of some targets. The fitted ones of their `family` give the mean."""
-        targets, model = self._targets, self._model
+        targets = self._targets
+        model = self._model
         measured = targets.measured[own]
         condition = np.unique(targets.condition[own], return_inverse=True)[1]
         row: dict[str, float | bool | None] = {
@@ -132,7 +135,8 @@ class Scorer:
         return row
 
     def _figures(self, own: Longs, predicted: Predicted) -> dict[str, float]:
-        measured, scaled = self._targets.measured[own], predicted.scaled[own]
+        measured = self._targets.measured[own]
+        scaled = predicted.scaled[own]
         if np.isnan(scaled).any():
             return {}
         deviations = (
@@ -140,7 +144,8 @@ class Scorer:
         )
         figures = {"r": correlation(*deviations), "rmse": error(measured, scaled)}
         if self._targets.is_yes_or_no[own].all():
-            was_yes, says_yes = measured >= 0.5, scaled > 0
+            was_yes = measured >= 0.5
+            says_yes = scaled > 0
             figures["auc"] = area_under_roc(was_yes, predicted.ranking[own])
             figures["hits"] = int((was_yes & says_yes).sum())
             figures["false_alarms"] = int((~was_yes & says_yes).sum())
@@ -161,7 +166,8 @@ class Scorer:
 
     def _ceiling(self, own: Longs) -> tuple[float, float]:
         """Returns the r and the error that a perfect model would have, given how repeats differ."""
-        correlations, errors = [], []
+        correlations = []
+        errors = []
         for halves in self._halves:
             both = own[~np.isnan(halves[:, own].sum(axis=0))]
             if len(both) > 1:
@@ -177,13 +183,16 @@ class Scorer:
     @functools.cached_property
     def _halves(self) -> list[Doubles]:
         """Each target's mean in two halves of the repeats, for several seeded halvings."""
-        targets, random, halves = self._targets, np.random.default_rng(0), []
+        targets = self._targets
+        random = np.random.default_rng(0)
+        halves = []
         repeats = targets.row_repeats
         set_of_repeat = np.zeros(repeats.max() + 1, np.int64)
         set_of_repeat[repeats] = targets.set[targets.of_rows]
         for _ in range(_HALVINGS if targets.rows.max() > 1 else 0):
             side = np.argsort(np.lexsort((random.random(len(set_of_repeat)), set_of_repeat))) % 2
-            places, size = 2 * targets.of_rows + side[repeats], 2 * len(targets)
+            places = 2 * targets.of_rows + side[repeats]
+            size = 2 * len(targets)
             counts = np.bincount(places, minlength=size)
             means = np.bincount(places, targets.row_values, size) / np.where(counts, counts, np.nan)
             halves.append(means.reshape(-1, 2).T)

@@ -25,7 +25,7 @@ from drosim.connectome.connectome import Connectome
 from drosim.engine.runs import connectome_of, parse
 from drosim.experiment.experiment import Experiment
 from drosim.experiment.sources import ExperimentSource, Request, read_request
-from drosim.inputs.fields import Fields
+from drosim.inputs.fields import Fields, Keys
 from drosim.inputs.rewiring import Rewiring
 from drosim.results.records import Question
 
@@ -39,14 +39,14 @@ def score(
     *,
     recordings: Any,
     measure: str | None = None,
-    indicator: Any = None,
+    indicator: str | Keys | None = None,
     scale: str | None = None,
     control: bool = True,
     start: str | None = None,
     stop: str | None = None,
     backend: str = "auto",
     threads: int | None = None,
-    scheduler: Any = None,
+    scheduler: object = None,
     out: str | os.PathLike[str] | None = None,
     force: bool = False,
     progress: bool = False,
@@ -113,17 +113,15 @@ class Scoring:
         options: Options,
         control: bool,
     ) -> None:
-        self.request, self.study = (
-            request,
-            Study(kind, connectome_of(request, connectome), options),
-        )
+        self.request = request
+        self.study = Study(kind, connectome_of(request, connectome), options)
         self._has_control = Fields({"control": control}, kind, ["control"]).flag("control")
 
     def read(
         self,
-        given: Any,
+        given: object,
         measure: str | None,
-        indicator: Any,
+        indicator: str | Keys | None,
         scale: str | None,
         start: str | None,
         stop: str | None,
@@ -145,7 +143,8 @@ class Scoring:
 
     def settle(self) -> None:
         """Makes the study depend on the recordings, once it is known which are held out."""
-        study, targets = self.study, self.targets
+        study = self.study
+        targets = self.targets
         study.remarks.hold(targets.on_leaks())
         self.base = self._background()
         self._rows = targets.recordings.table()
@@ -160,7 +159,8 @@ class Scoring:
 
     def conclude(self, values: Values, **more: object) -> Analysis:
         """Scores the model with these fitted values, which a plain score has none of."""
-        study, targets = self.study, self.targets
+        study = self.study
+        targets = self.targets
         (found,) = self.predictor.predict("Predicting", [Variant("predicted", values)])
         study.tell_of_storms(measured for _, trials in found.runs for measured in trials)
         model = Predicted.of(targets, found.values, found.ranking)
@@ -170,7 +170,8 @@ class Scoring:
             (other,) = self.predictor.predict(f"Predicting ({variant.name})", [variant])
             baselines[variant.name] = Predicted.of(targets, other.values, other.ranking)
         scorer = Scorer(targets, model, baselines, found.has_fired)
-        splits, pooled = targets.splits(), [("all", np.ones(len(targets), bool))]
+        splits = targets.splits()
+        pooled = [("all", np.ones(len(targets), bool))]
         both = [*scorer.of_sets(pooled), *scorer.of_groups(pooled)]
         for name, rows in zip(
             FILES[1:], (scorer.of_sets(splits), scorer.of_groups(splits), both), strict=True
@@ -214,7 +215,8 @@ class Scoring:
             return self.predictor.experiment(0, {})
 
     def _silent(self, scorer: Scorer) -> list[str]:
-        cells, groups = self.targets.recordings.cells, self.targets.groups
+        cells = self.targets.recordings.cells
+        groups = self.targets.groups
         heard = {
             name
             for (_, name), is_silent in zip(groups, scorer.is_silent, strict=True)
@@ -225,7 +227,7 @@ class Scoring:
         ]
         if names:
             count = len(np.unique(np.concatenate([cells[name] for name in names])))
-            rest = f" and {len(names) - _NAMED_SILENT:,} more" * (len(names) > _NAMED_SILENT)
+            rest = f" and {len(names) - _NAMED_SILENT:,} more" if len(names) > _NAMED_SILENT else ""
             said = (
                 f"{counted(count, 'cell')} in {counted(len(names), 'group')} never fired, and "
                 f"count in every score: {'; '.join(names[:_NAMED_SILENT])}{rest}."

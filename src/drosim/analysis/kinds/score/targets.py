@@ -22,7 +22,8 @@ class Targets:
     def __init__(self, recordings: Recordings) -> None:
         self.recordings = recordings
         self.of_rows, self.subjects = numbered(recordings.subjects)
-        subjects, self.rows = self.subjects, np.bincount(self.of_rows)
+        subjects = self.subjects
+        self.rows = np.bincount(self.of_rows)
         self.row_values = np.array(recordings.values)
         self.measured = np.bincount(self.of_rows, self.row_values) / self.rows
         self.inputs = np.bincount(self.of_rows, recordings.inputs) / self.rows
@@ -43,7 +44,8 @@ class Targets:
     @functools.cached_property
     def row_repeats(self) -> Longs:
         """Without a name, a row's repeat is its place among the rows of its target."""
-        seen, names = collections.Counter[int](), list[Any]()
+        seen = collections.Counter[int]()
+        names = list[Any]()
         for target, name in zip(self.of_rows.tolist(), self.recordings.repeats, strict=True):
             seen[target] += 1
             names.append((self.set[target], name or seen[target]))
@@ -123,7 +125,8 @@ class Targets:
 
     def fitted_means(self, family: Longs) -> Doubles:
         """Returns the mean of their fitted ones for these targets; by group, with scale "each"."""
-        is_fitted, measured = ~self.held_out[family], self.measured[family]
+        is_fitted = ~self.held_out[family]
+        measured = self.measured[family]
         if not is_fitted.any():
             return np.full(len(family), np.nan)
         group = np.unique(self.group[family], return_inverse=True)[1]

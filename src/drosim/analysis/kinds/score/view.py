@@ -10,7 +10,8 @@ from drosim.base.arrays import Row
 from drosim.base.words import counted
 from drosim.experiment.stored import describe_experiment
 
-_LISTED_GROUPS, _REPORTED_GROUPS = 12, 400
+_LISTED_GROUPS = 12
+_REPORTED_GROUPS = 400
 _SCORES = (
     "r and the error (rmse) have 95% intervals over conditions; r needs four of those for one, and "
     "the error three. Beside them: the error of always predicting the mean, a control wiring, and "
@@ -19,7 +20,9 @@ _SCORES = (
 
 
 class ScoreView(View):
-    title, plots_type, is_ranked = "Score", ScorePlots, False
+    title = "Score"
+    plots_type = ScorePlots
+    is_ranked = False
     json_parts: ClassVar[tuple[str, ...]] = ("scores", "group_scores")
 
     def part(self, name: str) -> list[Any]:
@@ -38,7 +41,7 @@ class ScoreView(View):
     def answer(self) -> str:
         """Of the held-out rows, where there are any."""
         last = {row["set"]: row for row in self.part("scores")}
-        return " ".join(f"{name}: " * bool(name) + _verdict(row) for name, row in last.items())
+        return " ".join((f"{name}: " if name else "") + _verdict(row) for name, row in last.items())
 
     def listings(self) -> list[Listing]:
         return self._score_listings(_LISTED_GROUPS)
@@ -84,7 +87,7 @@ class ScoreView(View):
         for name in list(dict.fromkeys(row["set"] for row in self.part("scores")))[
             :PLOTTED_READOUTS
         ]:
-            of = f": {name}" * bool(name)
+            of = f": {name}" if name else ""
             scatter, tuning = (
                 functools.partial(plot, name)
                 for plot in (self.plots.predictions, self.plots.tuning)
@@ -104,7 +107,8 @@ class ScoreView(View):
         return figures
 
     def _score_listings(self, most: int) -> list[Listing]:
-        scores, groups = self.part("scores"), self.part("group_scores")
+        scores = self.part("scores")
+        groups = self.part("group_scores")
         listings = [_listing(scores, ("set", "split"))._replace(caption=_SCORES)]
         if len(groups) > len(scores):
             shown = [
@@ -127,7 +131,8 @@ def _listing(rows: Sequence[Row], labels: Sequence[str]) -> Listing:
     def number(row: Row, name: str, form: str) -> str | None:
         if row.get(name) is None:
             return None
-        low, high = row.get(f"{name}_low"), row.get(f"{name}_high")
+        low = row.get(f"{name}_low")
+        high = row.get(f"{name}_high")
         return f"{row[name]:{form}}" + (
             f" ({low:{form}} to {high:{form}})" if low is not None else ""
         )

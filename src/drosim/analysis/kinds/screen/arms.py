@@ -42,9 +42,11 @@ class Arm:
         control: list[Measurement],
         neurons: int,
     ) -> None:
-        self.setup, self.rate = setup, rate
+        self.setup = setup
+        self.rate = rate
         self.labels = point if rate is None else {**point, "activation_rate": rate}
-        self._candidates, self._control = candidates, control
+        self._candidates = candidates
+        self._control = control
         # A hold changes a voltage without a spike, and a cell may first fire after the trial.
         acts_unseen = (
             setup.holds and len(setup.readouts.traced)
@@ -82,13 +84,16 @@ class Arm:
         """False if that run is done already."""
         key = candidate * len(self._control) + measured["trial"]
         row = self._by_key[np.searchsorted(self._keys, key)]
-        is_new, self._done[row] = not self._done[row], True
+        is_new = not self._done[row]
+        self._done[row] = True
         self._table.put(row, measured)
         return is_new
 
     def effects(self, pairs: Pairs | None = None) -> Arrays:
         """The columns of its part of the table, and `copies`."""
-        candidates, readouts, trials = self._candidates, self.setup.readouts, len(self._control)
+        candidates = self._candidates
+        readouts = self.setup.readouts
+        trials = len(self._control)
         control = TrialTable.of(self._control)
         tested = np.bincount(self._candidate, minlength=len(candidates)) > 0
         # A trial that was not simulated, or not tested, is taken to storm if the control's did.
@@ -96,9 +101,11 @@ class Arm:
         is_storm = self._table.stormed(presumed=control.stormed_by_test()[self._trial])
         changes = is_storm.astype(np.int64) - was_storm[self._trial]
         storms = was_storm.sum() + np.bincount(self._candidate, changes, len(candidates))
-        copies, parts = self._copies(control), []
+        copies = self._copies(control)
+        parts = []
         for index, (name, cells) in enumerate(zip(readouts.names, readouts.groups, strict=True)):
-            before, divisor = control.counts[:, index], self.setup.measuring.divisors[index]
+            before = control.counts[:, index]
+            divisor = self.setup.measuring.divisors[index]
             one_spike = self.setup.measuring.one_spike[index]
             whose, when, differences = self._differences(index, before, tested)
             sums = PairedSums.zeros(len(candidates), trials)
@@ -155,13 +162,15 @@ class Arm:
         self, index: int, before: Doubles, sums: PairedSums, tested: Mask
     ) -> tuple[tuple[Doubles, Doubles], dict[str, Doubles]]:
         """Returns the typical raw values without and with each candidate, and columns of shares."""
-        measure, size = self.setup.readouts.measures[index], len(tested)
+        measure = self.setup.readouts.measures[index]
+        size = len(tested)
         usual = np.full(size, measure.typical(before))
         shares = {
             name: np.full(size, share_with_a_value(before)) for name in ("share", "control_share")
         }
         if measure.may_be_missing:
-            changed, after = usual.copy(), self._all_trials(index, before, tested)
+            changed = usual.copy()
+            after = self._all_trials(index, before, tested)
             changed[tested] = measure.typical(after)
             shares["share"][tested] = share_with_a_value(after)
         else:
@@ -180,7 +189,9 @@ class Arm:
         Conditions share their random input, so a silencing changes nothing before the first spike
         that it cuts. Without one, the trial is the control's.
         """
-        parts, count, unseen = [], 0, acting_without_spikes(self.setup, neurons)
+        parts = []
+        count = 0
+        unseen = acting_without_spikes(self.setup, neurons)
         for trial, control in enumerate(self._control):
             first_spike = np.full(neurons, _NEVER, np.int32)
             first_spike[control["first_spikes"][0]] = control["first_spikes"][1]
@@ -194,7 +205,8 @@ class Arm:
         return np.hstack(parts)
 
     def _run(self, row: int) -> Run:
-        candidate, trial = int(self._candidate[row]), int(self._trial[row])
+        candidate = int(self._candidate[row])
+        trial = int(self._trial[row])
         control = self._control[trial]
         return Run(
             self.setup,

@@ -23,7 +23,8 @@ class Pairs:
     """`groups` has the single candidates, and then the pairs."""
 
     def __init__(self, singles: Groups, shown_names: list[str]) -> None:
-        self._singles, count = singles, len(singles) * (len(singles) - 1) // 2
+        self._singles = singles
+        count = len(singles) * (len(singles) - 1) // 2
         if not 1 <= count <= limits.SCREEN_PAIRS:
             raise InputError(
                 f"screen: these candidates make {count:,} pairs, and drosim takes from 1 to "
@@ -41,7 +42,8 @@ class Pairs:
         self, differences: Any, divisor: float, tested: Mask, copies: Mask, one_spike: float
     ) -> Arrays:
         """A pair's effect less those of its two. `differences` is sparse, by group and trial."""
-        singles, names = len(self._singles), np.array(self._singles.names, object)
+        singles = len(self._singles)
+        names = np.array(self._singles.names, object)
         rest = (
             differences[singles:] - differences[self._first] - differences[self._second]
         ).tocoo()

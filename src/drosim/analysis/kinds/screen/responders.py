@@ -44,14 +44,12 @@ def responding_types(
 ) -> Groups:
     """The unstimulated rows of a report's table, in its order."""
     with _finished_run(fly, experiment, options) as result:
-        rows, groups = (
-            [r for r in result.responses.rows if not r["stimulated"]][:count],
-            result.responses.groups,
-        )
+        rows = [r for r in result.responses.rows if not r["stimulated"]][:count]
+        groups = result.responses.groups
     if not rows:
         raise InputError("Nothing responds in this experiment. Raise its drive or w_syn.")
     every = groups.as_groups()
-    names = [groups.name(row["group"]) + ", silenced" * bool(row["role"]) for row in rows]
+    names = [groups.name(row["group"]) + (", silenced" if row["role"] else "") for row in rows]
     return replace(every.take(np.array([row["group"] for row in rows])), names=names)
 
 

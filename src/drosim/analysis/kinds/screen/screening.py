@@ -1,7 +1,7 @@
 """`drosim.screen`: silence or activate each candidate, and rank the effects."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -22,18 +22,18 @@ from drosim.analysis.study import Study
 from drosim.analysis.tasks import Measurement, parts_of
 from drosim.base import limits
 from drosim.base.arrays import Arrays, Ints
-from drosim.base.errors import InputError
+from drosim.base.errors import InputError, Remark
 from drosim.base.ids import is_list
 from drosim.base.progress import showing_progress
 from drosim.base.words import counted
-from drosim.connectome.connectome import Connectome
-from drosim.connectome.groups import Groups
+from drosim.connectome.connectome import Connectome, Selection
+from drosim.connectome.groups import Groups, NamedCells
 from drosim.engine.result import Result
 from drosim.engine.runs import parse
 from drosim.experiment.experiment import Experiment
 from drosim.experiment.sources import ExperimentSource, read_request
 from drosim.inputs.drive import check_rate
-from drosim.inputs.fields import Fields
+from drosim.inputs.fields import Fields, Keys
 from drosim.inputs.silence import METHODS
 from drosim.results.analysis_data import CELLS
 from drosim.results.measures.registry import chosen_measure
@@ -45,14 +45,14 @@ def screen(
     connectome: Connectome | str | None = None,
     experiment: ExperimentSource | None = None,
     *,
-    readout: Any,
+    readout: NamedCells,
     measure: str | None = None,
-    indicator: Any = None,
-    silence_each: Any = None,
-    activate_each: Any = None,
+    indicator: str | Keys | None = None,
+    silence_each: NamedCells | os.PathLike[str] | None = None,
+    activate_each: NamedCells | os.PathLike[str] | None = None,
     method: str = "output",
-    rate: Any = None,
-    among: Any = None,
+    rate: float | Iterable[float] | None = None,
+    among: Selection | None = None,
     top: int | None = None,
     of: Result | str | os.PathLike[str] | None = None,
     pairs: bool = False,
@@ -61,7 +61,7 @@ def screen(
     stop: str | None = None,
     backend: str = "auto",
     threads: int | None = None,
-    scheduler: Any = None,
+    scheduler: object = None,
     out: str | os.PathLike[str] | None = None,
     force: bool = False,
     progress: bool = False,
@@ -121,7 +121,8 @@ def screen(
         readouts = named_readouts(fly.selecting, readout, chosen_measure(measure, indicator))
         study = Study("screen", fly, Options(backend, threads, scheduler, out, force))
         work = Screening(study, base, points, asked, readouts, Span(start, stop))
-        singles, question = work.candidates, work.question
+        singles = work.candidates
+        question = work.question
         twos = Pairs(singles, singles.shown_names(fly.annotations)) if has_pairs else None
         if twos:
             question["pairs"] = True
@@ -136,11 +137,11 @@ def screen(
 class Candidacy:
     """The options of `screen` that say what is done to whom."""
 
-    silence_each: Any
-    activate_each: Any
+    silence_each: NamedCells | os.PathLike[str] | None
+    activate_each: NamedCells | os.PathLike[str] | None
     method: str
-    rate: Any
-    among: Any
+    rate: float | Iterable[float] | None
+    among: Selection | None
     top: int | None
     of: Result | str | os.PathLike[str] | None = None
 
@@ -174,7 +175,9 @@ class Screening:
         readouts: Readouts,
         span: Span,
     ) -> None:
-        fly, top, silences = study.fly, asked.top, asked.rate is None
+        fly = study.fly
+        top = asked.top
+        silences = asked.rate is None
         if asked.holds:
             base = replace(base, least_model=2)
             points = [replace(p, experiment=replace(p.experiment, least_model=2)) for p in points]
@@ -194,11 +197,14 @@ class Screening:
             candidates = top_responders(fly, candidates, top, source, study.options)
         study.fingerprint.add_groups(candidates)
         self.readouts = readouts
-        self.study, self.base, self.candidates, self._points = study, base, candidates, points
+        self.study = study
+        self.base = base
+        self.candidates = candidates
+        self._points = points
         is_column = isinstance(each, str) and each in fly.annotations.column_names
         self.question: Question = {
             "action": "silence" if silences else "activate",
-            "each": each if is_column else ",".join(candidates.columns) or None,
+            "each": str(each) if is_column else ",".join(candidates.columns) or None,
             "top": top,
             "rates": None if silences else self.rates,
             "vary": list(points[0].values),
@@ -219,7 +225,8 @@ class Screening:
 
     def run(self, candidates: Groups, points: slice = slice(None)) -> list[Arm]:
         """An arm for each of these points, and within it for each rate."""
-        study, setups = self.study, self._setups[points]
+        study = self.study
+        setups = self._setups[points]
         controls = study.runner.run_controls("Controls", setups)
         arms = [
             Arm(candidates, setup, point.values, hz, control, study.fly.n_neurons)
@@ -239,7 +246,7 @@ class Screening:
         return columns
 
 
-def _drivable(candidates: Groups, undrivable: Ints, notes: list[str]) -> Groups:
+def _drivable(candidates: Groups, undrivable: Ints, notes: list[Remark]) -> Groups:
     if not (barred := candidates.overlap(undrivable)).any():
         return candidates
     names = ", ".join(np.array(candidates.names)[barred][:5])
@@ -265,7 +272,9 @@ def _run_arms(study: Study, arms: list[Arm]) -> None:
 
 
 def _conclude(work: Screening, arms: list[Arm], pairs: Pairs | None) -> Analysis:
-    study, singles, labels = work.study, work.candidates, [arm.labels for arm in arms]
+    study = work.study
+    singles = work.candidates
+    labels = [arm.labels for arm in arms]
     columns = work.effects(arms, pairs)
     table = pa.table({name: column_of(values) for name, values in columns.items()})
     rows = len(table) // len(arms)

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -24,17 +24,24 @@ from drosim.experiment.stored import describe_experiment
 from drosim.plots import analyses
 from drosim.results.analysis_data import SIGNIFICANT
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 _INTERACTION = "An interaction is a pair's effect, less the effects of its two alone."
 
 
 class ScreenPlots(analyses.AnalysisPlots):
     names = ("effects", "interactions", "curves", "heatmap")
 
-    def effects(self, readout: str | None = None, *, top: int = 15, ax: Any = None) -> Any:
+    def effects(
+        self, readout: str | None = None, *, top: int = 15, ax: "Axes | None" = None
+    ) -> "Axes":
         """The largest effects on one read-out, with their 95% intervals."""
         return analyses.draw_effects(self.data, readout, top, ax)
 
-    def interactions(self, readout: str | None = None, *, top: int = 15, ax: Any = None) -> Any:
+    def interactions(
+        self, readout: str | None = None, *, top: int = 15, ax: "Axes | None" = None
+    ) -> "Axes":
         """The pairs whose effect differs most from the sum of the effects of their two."""
         if "interaction" not in self.data.table.column_names:
             raise InputError("This analysis has no pairs. Screen with --pairs.")
@@ -44,18 +51,21 @@ class ScreenPlots(analyses.AnalysisPlots):
             self.data, table, columns, "Interaction in the", readout, top, ax
         )
 
-    def curves(self, readout: str | None = None, *, x: str | None = None, ax: Any = None) -> Any:
+    def curves(
+        self, readout: str | None = None, *, x: str | None = None, ax: "Axes | None" = None
+    ) -> "Axes":
         """The ten largest effects along `x`, by default the first varied key."""
         return analyses.draw_curves(self.data, "effect", readout, x, ax)
 
-    def heatmap(self, *, top: int = 25, ax: Any = None) -> Any:
+    def heatmap(self, *, top: int = 25, ax: "Axes | None" = None) -> "Axes":
         """Candidates × read-outs and varied values."""
         tested = self.data.table.filter(self.data.table["tested"])
         return analyses.draw_conditions(self.data, tested, "candidate", "effect", top, ax)
 
 
 class ScreenView(EffectsView):
-    title, plots_type = "Screen", ScreenPlots
+    title = "Screen"
+    plots_type = ScreenPlots
 
     def question(self) -> str:
         return describe_screen(self)
@@ -121,8 +131,8 @@ VIEW = ScreenView
 def describe_screen(view: View) -> str:
     asked = view.asked
     whom = f"each of {counted(view.record['candidates'], 'candidate')}"
-    whom += " and each two of them" * asked.get("pairs", False)
-    varied = f", varied {' and '.join(asked['vary'])}" * bool(asked["vary"])
+    whom += " and each two of them" if asked.get("pairs", False) else ""
+    varied = f", varied {' and '.join(asked['vary'])}" if asked["vary"] else ""
     rest = f"{varied}, and measured {view.readouts}{view.stretch}."
     if asked["action"] != "silence":
         return f"Drove {whom} at {', '.join(f'{hz:g}' for hz in asked['rates'] or ())} Hz{rest}"

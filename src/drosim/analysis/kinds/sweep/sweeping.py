@@ -27,6 +27,7 @@ from drosim.base.progress import showing_progress
 from drosim.connectome.connectome import Connectome
 from drosim.engine.runs import parse
 from drosim.experiment.sources import ExperimentSource, read_request
+from drosim.inputs.fields import Keys
 from drosim.results.measures.registry import chosen_measure
 from drosim.results.readouts import Span, named_readouts
 from drosim.results.records import Question
@@ -42,12 +43,12 @@ def sweep(
     vary: Mapping[str, Any],
     readout: Any = "all",
     measure: str | None = None,
-    indicator: Any = None,
+    indicator: str | Keys | None = None,
     start: str | None = None,
     stop: str | None = None,
     backend: str = "auto",
     threads: int | None = None,
-    scheduler: Any = None,
+    scheduler: object = None,
     out: str | os.PathLike[str] | None = None,
     force: bool = False,
     progress: bool = False,
@@ -116,7 +117,8 @@ def tabulate(
     measurements: Sequence[list[Measurement]],
 ) -> tuple[pa.Table, pa.Table]:
     """A row for each setup and read-out, and one for each of their trials."""
-    rows, trials = [], []
+    rows = []
+    trials = []
     for setup, values, of_setup in zip(setups, labels, measurements, strict=True):
         storms = sum(map(has_stormed, of_setup))
         for index, name in enumerate(setup.readouts.names):
@@ -130,7 +132,8 @@ def tabulate(
 
 def over_trials(setup: Setup, measurements: list[Measurement], place: int) -> dict[str, float]:
     """Returns one read-out's typical value in its unit, with its SD and its interval."""
-    measuring, measure = setup.measuring, setup.readouts.measures[place]
+    measuring = setup.measuring
+    measure = setup.readouts.measures[place]
     raw = np.array([measured["counts"][place] for measured in measurements], np.float64)
     low, high = interval_of_trials(raw, measure, measuring.one_spike[place])
     if are_copies([measured["spikes_sha256"] for measured in measurements]) and raw.any():

@@ -1,7 +1,7 @@
 """A sweep in words, tables and plots."""
 
 import functools
-from typing import Any
+from typing import TYPE_CHECKING
 
 from drosim.analysis.view import (
     BARS,
@@ -15,17 +15,22 @@ from drosim.analysis.view import (
 )
 from drosim.plots import analyses
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 _LISTED_ROWS = 60
 
 
 class SweepPlots(analyses.AnalysisPlots):
     names = ("curves", "heatmap")
 
-    def curves(self, readout: str | None = None, *, x: str | None = None, ax: Any = None) -> Any:
+    def curves(
+        self, readout: str | None = None, *, x: str | None = None, ax: "Axes | None" = None
+    ) -> "Axes":
         """A read-out along `x`, by default the first varied key, with a curve for the others."""
         return analyses.draw_curves(self.data, "rate", readout, x, ax, self.mark())
 
-    def heatmap(self, *, top: int = 25, ax: Any = None) -> Any:
+    def heatmap(self, *, top: int = 25, ax: "Axes | None" = None) -> "Axes":
         """Read-outs × points."""
         return analyses.draw_conditions(self.data, self.data.table, "readout", "rate", top, ax)
 
@@ -34,7 +39,9 @@ class SweepPlots(analyses.AnalysisPlots):
 
 
 class SweepView(View):
-    title, plots_type, is_ranked = "Sweep", SweepPlots, False
+    title = "Sweep"
+    plots_type = SweepPlots
+    is_ranked = False
 
     def question(self) -> str:
         return (

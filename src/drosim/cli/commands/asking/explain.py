@@ -6,13 +6,13 @@ Example: drosim explain runs/sugar MN9 --test -o circuit.svg
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from drosim.circuits import explaining
-from drosim.circuits.graphs import write_graphml
 from drosim.cli import flags
 from drosim.cli.listing import file_written, rows_to_print, save_table, say_rows
 from drosim.cli.output import say, say_json, say_table
 from drosim.plots.circuits import USUAL_WIDTH, height_of
 from drosim.plots.figures import new_axes
+from drosim.queries import explaining
+from drosim.queries.graphs import write_graphml
 from drosim.reporting.files import PICTURE_ENDINGS, check_output, output_file, save_picture
 from drosim.reporting.table_files import TABLE_ENDINGS
 from drosim.results.circuit import Circuit
@@ -50,7 +50,10 @@ def run(arguments: Namespace) -> None:
         parts = {"inputs": rows, "nodes": circuit.nodes, "edges": circuit.edges}
         say_json({**found.totals, **facts, **parts})
         return
-    say(explaining.describe_totals(found.totals) + " The network is synthetic." * found.synthetic)
+    say(
+        explaining.describe_totals(found.totals)
+        + (" The network is synthetic." if found.synthetic else "")
+    )
     if len(inputs):
         say()
         say_rows(inputs.column_names, rows)
@@ -67,10 +70,12 @@ def _say_circuit(circuit: Circuit) -> None:
         inputs = sorted(
             (e for e in circuit.edges if e["post"] == node["name"]), key=lambda e: -abs(e["mv"])
         )
-        sources = ["stimulus"] * (node["role"] == "stimulated")
+        sources = ["stimulus"] if node["role"] == "stimulated" else []
         sources += [f"{edge['pre']} {edge['mv']:+.3g} mV" for edge in inputs[:3]]
         tested = (
-            f"{node['effect']:+.3g} Hz{', needed' * node['needed']}" if "effect" in node else ""
+            f"{node['effect']:+.3g} Hz{', needed' if node['needed'] else ''}"
+            if "effect" in node
+            else ""
         )
         rows.append(
             (
@@ -81,5 +86,5 @@ def _say_circuit(circuit: Circuit) -> None:
                 tested,
             )
         )
-    silenced = "if silenced" * any(row[-1] for row in rows)
+    silenced = "if silenced" if any(row[-1] for row in rows) else ""
     say_table(("circuit", "cells", "Hz", "main inputs", silenced), rows, digits=3)

@@ -20,7 +20,8 @@ from drosim.cli.output import say, say_json, say_table, settings_text, size_text
 from drosim.connectome import store
 
 # Enough to import MaleCNS, which is the most that drosim needs.
-_ENOUGH_MEMORY, _ENOUGH_DISK = 2e9, 2e9
+_ENOUGH_MEMORY = 2e9
+_ENOUGH_DISK = 2e9
 _GPU_NOTE = (
     "The cuda back end has not yet run on a GPU in drosim's own tests, only in an emulation. "
     "On yours, check it with `drosim verify -c standin --backend cuda`."
@@ -69,7 +70,8 @@ def run(arguments: Namespace) -> int:
 
 
 def _examine() -> _Report:
-    problems, advice = [], []
+    problems = []
+    advice = []
     obstacles = {name: obstacle(name) for name in BACKENDS}
     gpu_name = None if obstacles["cuda"] else gpu.usable_gpu().name
     chosen = None
@@ -92,7 +94,8 @@ def _examine() -> _Report:
     nearest = nearest_existing(folder)
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         advice.append(f"Nothing can be added to {folder}. Set DROSIM_HOME to a folder of your own.")
-    memory, disk = free_memory(), free_disk(folder)
+    memory = free_memory()
+    disk = free_disk(folder)
     if memory < _ENOUGH_MEMORY:
         advice.append("Importing MaleCNS needs up to 2 GB of memory. Close other programs first.")
     if disk < _ENOUGH_DISK:

@@ -64,10 +64,8 @@ def _search_and_save(arguments: Namespace, device: Device | None) -> None:
     from drosim.tuning.search import search
     from drosim.tuning.workload import Slice
 
-    budget, length = (
-        parse_time(arguments.budget, "--budget"),
-        parse_time(arguments.slice, "--slice"),
-    )
+    budget = parse_time(arguments.budget, "--budget")
+    length = parse_time(arguments.slice, "--slice")
     sampling = Sampling(arguments.warm_ups, arguments.samples)
     plan = prepare(read_request(arguments.experiment), arguments.connectome)
     gpu_name = device.name if device else None
@@ -95,13 +93,16 @@ def _search_and_save(arguments: Namespace, device: Device | None) -> None:
         say_json({**report, "in_use": in_use})
         return
     say(
-        f"{plan.experiment.place} on {fly.name}{' (synthetic)' * fly.synthetic}: "
+        f"{plan.experiment.place} on {fly.name}{' (synthetic)' if fly.synthetic else ''}: "
         f"{tuning.candidates} candidates, each with {sampling.warm_ups} warm-ups and "
         f"{sampling.samples} samples."
     )
     _say_verdict(tuning, in_use)
     if in_use:
-        say(f"`drosim tune --forget{' --backend cuda' * bool(device)}` goes back to the defaults.")
+        say(
+            f"`drosim tune --forget{' --backend cuda' if device else ''}` goes back to the "
+            "defaults."
+        )
 
 
 def _say_verdict(tuning: "Tuning", in_use: settings.Tuned) -> None:

@@ -101,7 +101,7 @@ def _say_checks(record: ValidationRecord) -> None:
         first = rows[0]
         say(
             f"{first['check']}. Known: {first['known']}"
-            + f" ({first['source']})" * bool(first["source"])
+            + (f" ({first['source']})" if first["source"] else "")
             + "."
         )
         verdicts = map(verdict_text, rows)

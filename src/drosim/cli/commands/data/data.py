@@ -193,10 +193,10 @@ def _describe_resource(resource: Resource, as_json: bool) -> None:
         "folder": str(resource.folder),
     }
     if as_json:
-        say_json({**facts, "notes": [note] * bool(note)})
+        say_json({**facts, "notes": [note] if note else []})
         return
     say_table(None, facts.items())
-    say(f"\n{note}" * bool(note))
+    say(f"\n{note}" if note else "")
 
 
 def _entry(name: str) -> Row:

@@ -5,11 +5,11 @@ Example: drosim edges LC4 DNp01 -c flywire --by type
 
 from argparse import ArgumentParser, Namespace
 
-from drosim.circuits.graphs import to_networkx, write_graphml
-from drosim.circuits.partners import edge_table
 from drosim.cli import flags
 from drosim.cli.listing import say_listing
 from drosim.connectome.loading import DEFAULT_CONNECTOME, load
+from drosim.queries.graphs import to_networkx, write_graphml
+from drosim.queries.partners import edge_table
 from drosim.reporting.files import check_output, output_file
 from drosim.reporting.table_files import TABLE_ENDINGS
 
@@ -22,7 +22,9 @@ def add_flags(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     fly = load(arguments.connectome or DEFAULT_CONNECTOME)
-    ends, by, least = (arguments.pre, arguments.post), arguments.by, arguments.min_synapses
+    ends = (arguments.pre, arguments.post)
+    by = arguments.by
+    least = arguments.min_synapses
     endings = (".graphml", *TABLE_ENDINGS)
     is_graph = arguments.out and check_output(arguments.out, endings, arguments.force) == ".graphml"
     if is_graph:

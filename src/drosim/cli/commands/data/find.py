@@ -9,7 +9,7 @@ from argparse import ArgumentParser, Namespace
 import pyarrow as pa
 
 from drosim.base.arrays import to_arrow
-from drosim.base.errors import InputError, Note
+from drosim.base.errors import InputError, Note, Remark
 from drosim.cli import flags
 from drosim.cli.output import complain, say, say_json, say_table
 from drosim.connectome.annotations import STANDARD_COLUMNS, column_named
@@ -36,7 +36,7 @@ def run(arguments: Namespace) -> None:
         limit = _ROWS_ON_A_TERMINAL
     fly = load(arguments.connectome or DEFAULT_CONNECTOME)
     selecting = fly.selecting.with_names(checked_names(arguments.names, "--names"))
-    chosen = select_indices(selecting, arguments.selector, remarks := list[str]())
+    chosen = select_indices(selecting, arguments.selector, remarks := list[Remark]())
     for remark in remarks:
         complain("note" if isinstance(remark, Note) else "warning", remark)
     names = arguments.columns.split(",") if arguments.columns else STANDARD_COLUMNS
@@ -59,4 +59,4 @@ def run(arguments: Namespace) -> None:
         return
     say_table(table.column_names, (list(row.values()) for row in rows))
     cut = f"; the first {len(rows):,} are shown (see --limit)" if len(rows) < len(chosen) else ""
-    say(f"{len(chosen):,} in {fly.name}{' (synthetic)' * fly.synthetic}{cut}")
+    say(f"{len(chosen):,} in {fly.name}{' (synthetic)' if fly.synthetic else ''}{cut}")

@@ -5,10 +5,10 @@ Example: drosim partners MN9 -c flywire
 
 from argparse import ArgumentParser, Namespace
 
-from drosim.circuits.partners import partner_table
 from drosim.cli import flags
 from drosim.cli.listing import say_listing
 from drosim.connectome.loading import DEFAULT_CONNECTOME, load
+from drosim.queries.partners import partner_table
 
 
 def add_flags(parser: ArgumentParser) -> None:

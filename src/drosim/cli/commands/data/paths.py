@@ -5,10 +5,10 @@ Example: drosim paths sugar MN9 -c flywire --hops 4
 
 from argparse import ArgumentParser, Namespace
 
-from drosim.circuits.routes import path_table
 from drosim.cli import flags
 from drosim.cli.listing import say_listing
 from drosim.connectome.loading import DEFAULT_CONNECTOME, load
+from drosim.queries.routes import path_table
 
 
 def add_flags(parser: ArgumentParser) -> None:

@@ -40,6 +40,7 @@ def run(arguments: Namespace) -> None:
         )
     draw = getattr(plots, arguments.kind)
     options = flags.given(arguments, *PLOT_OPTIONS, "bin", "trial", "readout", "x")
-    for name in options.keys() - inspect.signature(draw).parameters.keys():
+    if wrong := sorted(options.keys() - inspect.signature(draw).parameters.keys()):
+        name = wrong[0]
         raise InputError(f"--{name} does not apply to a {arguments.kind} plot. Leave it out.")
     save_plot(arguments, functools.partial(draw, **options))

@@ -54,8 +54,10 @@ def known_columns(fly: Connectome, place: str) -> tuple[Lattice, Doubles]:
 
 def columns_from_inputs(fly: Connectome, known: Doubles, neurons: Ints) -> Doubles:
     """The column nearest the mean of each one's central inputs, by synapses; NaN without any."""
-    graph, (codes, labels) = fly.graph, coded(fly.annotations["type"])
-    types, found = np.array([*labels, ""])[codes], np.full((len(neurons), 3), np.nan)
+    graph = fly.graph
+    (codes, labels) = coded(fly.annotations["type"])
+    types = np.array([*labels, ""])[codes]
+    found = np.full((len(neurons), 3), np.nan)
     has_column = ~np.isnan(known[:, 0])
     rules = [
         (np.char.startswith(types[neurons], family), np.isin(types, inputs))
@@ -63,8 +65,10 @@ def columns_from_inputs(fly: Connectome, known: Doubles, neurons: Ints) -> Doubl
     ]
     for applies, is_input in (*rules, (np.ones(len(neurons), bool), has_column)):
         senders = np.flatnonzero(is_input & has_column)
-        first, stop = graph.row_start[senders], graph.row_start[senders + 1]
-        edges, at = runs_of(first, stop), np.repeat(known[senders], stop - first, axis=0)
+        first = graph.row_start[senders]
+        stop = graph.row_start[senders + 1]
+        edges = runs_of(first, stop)
+        at = np.repeat(known[senders], stop - first, axis=0)
         sums = np.array(
             [
                 np.bincount(graph.targets[edges], graph.synapses[edges] * each, fly.n_neurons)[

@@ -25,15 +25,19 @@ class LobeChoice:
 def parse_lobe(fields: Fields, folder: Path, top_rate: float) -> LobeChoice | None:
     """None if the light is not to go through it."""
     if (through := fields.choice("through", THROUGH)) == THROUGH[0]:
-        for key in filter(fields.__contains__, (*LOBE_KEYS[1:], "type")):
+        if wrong := [key for key in (*LOBE_KEYS[1:], "type") if key in fields]:
+            key = wrong[0]
             raise fields.fault(key, 'applies only with through = "optic-lobe" or "medulla".')
         return None
     has_photoreceptors = (
         fields.choice("input", ("brightness", "photoreceptors")) == "photoreceptors"
     )
-    for key in filter(
-        fields.__contains__, ("hz_per_mv", *("photons", "level") * (not has_photoreceptors))
-    ):
+    if wrong := [
+        key
+        for key in ("hz_per_mv", *(("photons", "level") if not has_photoreceptors else ()))
+        if key in fields
+    ]:
+        key = wrong[0]
         raise fields.fault(key, "does not apply to the optic lobe with this input. Remove it.")
     usual = Transfer(top_rate=min(Transfer.top_rate, top_rate))
     transfer = Transfer(**parse_settings(fields, usual, {"top_rate": (0, top_rate)}))

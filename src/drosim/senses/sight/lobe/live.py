@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from drosim.base.arrays import Arrays, Floats
+from drosim.base.errors import Remark
 from drosim.inputs.fields import Keys
 from drosim.inputs.section import Context
 from drosim.senses.sight.eye import row_steps, seen
@@ -26,15 +27,19 @@ class LiveLobes:
     isolates = True
 
     def __init__(self, choice: LobeChoice, outputs: Outputs, view: View, context: Context) -> None:
-        self.neurons, self.hold = outputs.neurons, row_steps("eye", context.parameters, STEP_MS)
-        self._choice, self._outputs, self._view = choice, outputs, view
+        self.neurons = outputs.neurons
+        self.hold = row_steps("eye", context.parameters, STEP_MS)
+        self._choice = choice
+        self._outputs = outputs
+        self._view = view
         self._optics = acceptance(*outputs.retina.directions())
         self._lobes = lobes_for(choice, outputs.retina, view, "fast", context.seed, context.threads)
         self._taps = self._lobes.taps_of(choice.model, outputs.types, outputs.column)
         self._light = np.full(len(outputs.retina.columns), GREY, np.float32)
-        self._first_row, self._rows = 0, np.empty((0, len(self.neurons)), np.float32)
+        self._first_row = 0
+        self._rows = np.empty((0, len(self.neurons)), np.float32)
 
-    def present(self, keys: Keys, remarks: list[str]) -> None:
+    def present(self, keys: Keys, remarks: list[Remark]) -> None:
         panorama = placed(one_picture(keys["source"], self._view.background, remarks), self._view)
         self._light = seen(self._optics, panorama, replace(self._view, photons=1))
 
@@ -58,11 +63,13 @@ class LiveLobes:
         while len(known) <= rows[-1] - rows[0]:
             self._lobes.step(self._light)
             known.append(self._lobes.rates(self._taps, self._choice.transfer))
-        self._first_row, self._rows = int(rows[0]), np.array(known)
+        self._first_row = int(rows[0])
+        self._rows = np.array(known)
         return np.asarray(self._rows[rows - rows[0]])
 
     def pack(self) -> Arrays:
-        outputs, has_cells = self._outputs, self._choice.has_photoreceptors
+        outputs = self._outputs
+        has_cells = self._choice.has_photoreceptors
         return {
             **{f"model_{name}": values for name, values in vars(self._choice.model).items()},
             **({"cells": self._lobes.cells._states} if has_cells else {}),
@@ -99,9 +106,7 @@ class LiveLobes:
             eye._lobes.medulla.low_passed[:] = packed["medulla"]
         if "cells" in packed:
             eye._lobes.cells._states[:] = packed["cells"]
-        eye._light, eye._rows, eye._first_row = (
-            packed["light"],
-            packed["rows"],
-            int(packed["first_row"]),
-        )
+        eye._light = packed["light"]
+        eye._rows = packed["rows"]
+        eye._first_row = int(packed["first_row"])
         return eye

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drosim.base.arrays import NOBODY, Floats, Ints, Longs
-from drosim.base.errors import InputError, Note, shown
+from drosim.base.errors import InputError, Note, Remark, shown
 from drosim.base.memo import Cached, content_of
 from drosim.connectome.connectome import Connectome
 from drosim.connectome.naming.vocabulary import COMMON
@@ -65,8 +65,10 @@ class Lobes:
     ) -> None:
         """With `photons`, for white, each column sees through a stochastic photoreceptor."""
         self.network = network_on(model, on_flyvis_lattice(retina.columns, retina.lattice))
-        self.at_rest, self.voltage = self.network.on_grey, self.network.on_grey.copy()
-        self._photons, self.threads = photons, threads
+        self.at_rest = self.network.on_grey
+        self.voltage = self.network.on_grey.copy()
+        self._photons = photons
+        self.threads = threads
         self.medulla = Medulla(retina) if has_medulla else None
         if photons is not None:
             self.cells = Photoreceptors(retina.ids, level=level, seed=seed, threads=threads)
@@ -86,7 +88,8 @@ class Lobes:
 
     def adapt_to(self, brightness: Floats) -> None:
         """From grey. Many stimuli begin alike, so the outcome is kept."""
-        medulla, self.medulla = self.medulla, None  # which adapts at once
+        medulla = self.medulla
+        self.medulla = None  # which adapts at once
 
         def adapted() -> tuple[Floats, Floats]:
             for _ in range(round(_ADAPTING_MS / STEP_MS)):
@@ -97,7 +100,8 @@ class Lobes:
         self.at_rest, latest = (
             adapted() if self._photons is not None else kept.get(content_of(brightness), adapted)
         )
-        self.voltage[:], self.medulla = self.at_rest, medulla
+        self.voltage[:] = self.at_rest
+        self.medulla = medulla
         if medulla:
             medulla.adapt_to(latest)
 
@@ -120,7 +124,7 @@ class Lobes:
         return Taps(graded, order)
 
 
-def retina_around(columns: Longs, lattice: Lattice, *remarks: str) -> Retina:
+def retina_around(columns: Longs, lattice: Lattice, *remarks: Remark) -> Retina:
     columns = padded(columns)
     return Retina.of(np.arange(len(columns), dtype=np.int64), columns, lattice, *remarks)
 
@@ -128,10 +132,8 @@ def retina_around(columns: Longs, lattice: Lattice, *remarks: str) -> Retina:
 def outputs_of(
     fly: Connectome, model: LobeModel, chosen: Ints | None, place: str, has_medulla: bool = False
 ) -> Outputs:
-    known_already, key = (
-        fly.cache[_EYES],
-        (None if chosen is None else chosen.tobytes(), has_medulla),
-    )
+    known_already = fly.cache[_EYES]
+    key = (None if chosen is None else chosen.tobytes(), has_medulla)
     if key not in known_already:
         types = _model_types(fly, model)
         if chosen is not None:

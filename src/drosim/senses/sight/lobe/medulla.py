@@ -62,7 +62,8 @@ class Medulla:
         around: dict[tuple[float, ...], Floats] = {}  # an ON and an OFF type share theirs
         for number, each in enumerate(FILTERS):
             signal = low_passed[each.quick_ms] - low_passed[each.slow_ms]
-            size, (pool, spread) = np.abs(signal), self._surrounds[number]
+            size = np.abs(signal)
+            (pool, spread) = self._surrounds[number]
             if (kind := (each.quick_ms, each.slow_ms, each.surround_degrees)) not in around:
                 around[kind] = spread @ (pool @ size)
             centre = each.polarity * signal if each.polarity else size
@@ -74,9 +75,12 @@ class Medulla:
 def _surround(columns: bytes, degrees: float) -> tuple[Any, Any]:
     """A Gaussian mean over each eye, as two narrower ones through a coarse grid, for speed."""
     side, azimuth, elevation = np.frombuffer(columns).reshape(-1, 3).T
-    across, up, width = np.radians(azimuth), np.radians(elevation), degrees / np.sqrt(2)
+    across = np.radians(azimuth)
+    up = np.radians(elevation)
+    width = degrees / np.sqrt(2)
     axes = np.column_stack([np.cos(up) * np.cos(across), np.cos(up) * np.sin(across), np.sin(up)])
-    rows, nearest = [], np.full(len(axes), np.inf)
+    rows = []
+    nearest = np.full(len(axes), np.inf)
     for column, axis in enumerate(axes):
         if nearest[column] > 0.75 * width:
             angles = np.degrees(np.arccos(np.clip((axes * axis).sum(axis=1), -1, 1)))

@@ -37,7 +37,8 @@ def read_model(wiring_file: Path, checkpoint: Path) -> LobeModel:
 
 @functools.lru_cache(maxsize=4)
 def _read(wiring_json: bytes, checkpoint: Path, *_identity: int) -> LobeModel:
-    wiring, trained = json.loads(wiring_json), read_tensors(checkpoint, "network", _TENSORS)
+    wiring = json.loads(wiring_json)
+    trained = read_tensors(checkpoint, "network", _TENSORS)
     types = [node["name"] for node in wiring["nodes"]]
     strides = np.array([node["pattern"][1] for node in wiring["nodes"]])
     edges = []
@@ -48,7 +49,8 @@ def _read(wiring_json: bytes, checkpoint: Path, *_identity: int) -> LobeModel:
             (*ends, *at, n) for at, n in _filled(edge["offsets"]).items() if not (at % shared).any()
         ]:
             edges.append(np.array(rows))
-    terms, sizes = np.concatenate(edges), list(map(len, edges))
+    terms = np.concatenate(edges)
+    sizes = list(map(len, edges))
     expected = len(types), len(types), len(edges), len(edges), len(terms)
     fits = tuple(len(trained[name]) for name in _TENSORS) == expected and all(
         np.isfinite(t).all() for t in trained.values()
@@ -64,7 +66,8 @@ def _read(wiring_json: bytes, checkpoint: Path, *_identity: int) -> LobeModel:
             "synapse counts differ."
         )
     weights = np.repeat(trained["edges_sign"] * trained["edges_syn_strength"], sizes) * terms[:, 4]
-    order, is_input = np.argsort(terms[:, 1], kind="stable"), np.isin(types, wiring["input_units"])
+    order = np.argsort(terms[:, 1], kind="stable")
+    is_input = np.isin(types, wiring["input_units"])
     cells = trained["nodes_bias"], trained["nodes_time_const"]
     return LobeModel(
         np.array(types),

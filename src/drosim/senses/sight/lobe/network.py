@@ -11,7 +11,8 @@ from drosim.base.arrays import Floats, Longs, sha256_of_arrays
 from drosim.base.memo import Memo
 from drosim.senses.sight.lobe.model import LobeModel
 
-STEP_MS, GREY = 5.0, 0.5
+STEP_MS = 5.0
+GREY = 0.5
 _SETTLING_STEPS = 400
 _latest: dict[str, "LobeNetwork"] = {}
 
@@ -24,8 +25,10 @@ class LobeNetwork:
         from drosim import _core
 
         source, target, du, dv = model.terms.T
-        margin, (side, u, v) = np.abs(model.terms[:, 2:]).max(), columns.T
-        width, height = np.ptp(v) + 1 + margin, np.ptp(u) + 1 + margin
+        margin = np.abs(model.terms[:, 2:]).max()
+        (side, u, v) = columns.T
+        width = np.ptp(v) + 1 + margin
+        height = np.ptp(u) + 1 + margin
         self.place: Longs = ((side > 0) * height + u - u.min() + margin + 1) * width + v - v.min()
         size = (2 * height + margin + 2) * width + _core.LATTICE_BLOCK
         self.exists = np.zeros((len(model.types), size), bool)
@@ -34,7 +37,7 @@ class LobeNetwork:
         )
         blocks = [-_core.LATTICE_BLOCK]
         for place in np.sort(self.place).tolist():
-            blocks += [place] * (place >= blocks[-1] + _core.LATTICE_BLOCK)
+            blocks += [place] if place >= blocks[-1] + _core.LATTICE_BLOCK else []
         self._terms = (
             np.searchsorted(target, np.arange(len(model.types) + 1)).astype(np.int32),
             (source * size - du * width - dv).astype(np.int32),
@@ -65,7 +68,8 @@ class LobeNetwork:
 
         light = np.zeros(voltage.shape[1], np.float32)
         light[self.place] = brightness
-        activity, own = np.maximum(voltage, self._zeros), (self._sees, self._bias, self._share)
+        activity = np.maximum(voltage, self._zeros)
+        own = (self._sees, self._bias, self._share)
         _core.lattice_step(activity, *self._terms, *own, light, voltage, self._instruction_set)
 
 

@@ -27,7 +27,8 @@ class _Flyvis(Resource):
             with super().fetched(None, mirror) as (paths, _):
                 yield paths, _COPY
             return
-        checkpoint, wiring = _checkpoint_in(source), self.files[0]
+        checkpoint = _checkpoint_in(source)
+        wiring = self.files[0]
         folders = source, checkpoint.parent, self.folder
         folder = next((folder for folder in folders if (folder / wiring.name).is_file()), None)
         with Resource.fetched(replace(self, files=(wiring,)), folder, mirror) as ((path,), _):

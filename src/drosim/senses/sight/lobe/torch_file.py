@@ -32,7 +32,7 @@ class _Reader(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> type[_Call]:
         return type("Call", (_Call,), {"name": name})
 
-    def persistent_load(self, identity: Any) -> Any:
+    def persistent_load(self, identity: object) -> Any:
         return identity
 
 
@@ -48,7 +48,8 @@ def read_tensors(path: Path, section: str, names: Iterable[str]) -> dict[str, Do
                     raise ValueError("a member is too large")
                 return archive.read(full)
 
-            tensors, found = _Reader(io.BytesIO(member("data.pkl"))).load()[section], {}
+            tensors = _Reader(io.BytesIO(member("data.pkl"))).load()[section]
+            found = {}
             for name in names:
                 call = tensors[name]
                 call = call.arguments[0] if call.name == "_rebuild_parameter" else call

@@ -10,7 +10,7 @@ import numpy as np
 
 from drosim.base import limits
 from drosim.base.arrays import Floats
-from drosim.base.errors import InputError
+from drosim.base.errors import InputError, Remark
 from drosim.base.progress import progress_bar
 from drosim.inputs.section import Context
 from drosim.senses.sight.eye import ROWS_SEEN_TOGETHER, Scene, light_in_columns
@@ -30,7 +30,12 @@ def lobes_for(
 
 
 def watch_through(
-    lobes: Lobes, adapts: bool | None, scene: Scene, retina: Retina, rows: int, remarks: list[str]
+    lobes: Lobes,
+    adapts: bool | None,
+    scene: Scene,
+    retina: Retina,
+    rows: int,
+    remarks: list[Remark],
 ) -> Iterator[Floats]:
     """Yields the brightness of the columns, once the lobes have taken a step on it."""
     plain = replace(scene, view=replace(scene.view, photons=1))
@@ -72,7 +77,7 @@ def lobe_rates(
     scene: Scene,
     rows: int,
     context: Context,
-    remarks: list[str],
+    remarks: list[Remark],
 ) -> Iterator[Floats]:
     limits.refuse_above(limits.SENSE_VALUES, rows * len(outputs.neurons), "rates", "light")
     lobes = lobes_for(

@@ -8,14 +8,17 @@ from typing import Any
 import numpy as np
 
 from drosim.base.arrays import Doubles, Ints, Longs
-from drosim.circuits.influence import Influence
 from drosim.connectome.grouping import Grouping
+from drosim.queries.influence import Influence
 from drosim.results.circuit import Circuit, CircuitEdge, CircuitNode
 from drosim.results.run_data import RunData
 
 _MOST_NODES = 14
-_EXCITING, _INHIBITING = 4, 2  # inputs of an explained node
-_LEAST_SHARE, _DRAWN_SHARE = 0.05, 0.25  # of a node's excitation: to be followed, or just drawn
+_EXCITING = 4
+_INHIBITING = 2  # inputs of an explained node
+# of a node's excitation: to be followed, or just drawn
+_LEAST_SHARE = 0.05
+_DRAWN_SHARE = 0.25
 _HOP_COST = 0.1  # so that of two sure routes the shorter wins
 
 
@@ -24,7 +27,8 @@ def trace(
 ) -> tuple[Circuit, dict[str, Ints]]:
     """With all the cells of each node. `hz` is each neuron's firing rate."""
     graph = _ActiveGraph(run, influence, targets, by_id)
-    kept, links = dict.fromkeys(graph.targets.tolist()), set[tuple[int, int]]()
+    kept = dict.fromkeys(graph.targets.tolist())
+    links = set[tuple[int, int]]()
     inputs = itertools.zip_longest(*map(graph.inputs_of, list(kept)))
     for route in filter(None, itertools.chain.from_iterable(inputs)):
         # A target's strongest input comes first, and is shown however long its route is.
@@ -35,9 +39,11 @@ def trace(
     mv = graph.mv[order][:, order].toarray()
     strong = np.abs(mv) >= np.maximum(_DRAWN_SHARE * graph.excitation[order], 1e-9)
     strong[:, graph.is_stimulated[order]] = False
-    depths, names = graph.depths(list(kept), links), graph.names(order)
+    depths = graph.depths(list(kept), links)
+    names = graph.names(order)
     links |= {(int(order[a]), int(order[b])) for a, b in np.argwhere(strong) if a != b}
-    place, cells = {node: at for at, node in enumerate(kept)}, list(map(graph.cells_of, order))
+    place = {node: at for at, node in enumerate(kept)}
+    cells = list(map(graph.cells_of, order))
     nodes: list[CircuitNode] = []
     for node, name, members in zip(kept, names, cells, strict=True):
         is_target = node in graph.targets
@@ -70,12 +76,15 @@ class _ActiveGraph:
     ) -> None:
         from scipy.sparse import csr_array
 
-        self._run, self._target_names, self._by_id = run, list(targets), by_id
+        self._run = run
+        self._target_names = list(targets)
+        self._by_id = by_id
         self._node = np.arange(len(run.ids)) if by_id else run.responses.groups.group.copy()
         self.targets: Longs = self._node.max() + 1 + np.arange(len(targets))
         for node, cells in zip(self.targets, targets.values(), strict=True):
             self._node[cells] = node
-        size, senders = self.targets[-1] + 1, influence.senders
+        size = self.targets[-1] + 1
+        senders = influence.senders
         counted = np.union1d(senders, np.concatenate(list(targets.values())))
         weight = 1 / np.bincount(self._node[counted])[self._node[counted]]
         sums = csr_array(
@@ -97,7 +106,8 @@ class _ActiveGraph:
         costs = self.mv.maximum(0).tocsr()
         costs.eliminate_zeros()
         costs.data = _HOP_COST - np.log(costs.data / self.excitation[costs.indices])
-        costs.indices, costs.indptr = costs.indices.astype(np.int32), costs.indptr.astype(np.int32)
+        costs.indices = costs.indices.astype(np.int32)
+        costs.indptr = costs.indptr.astype(np.int32)
         if not self.is_stimulated.any():
             return np.full(len(self.excitation), -1, np.int32)
         before: Ints = csgraph.dijkstra(
@@ -127,7 +137,8 @@ class _ActiveGraph:
 
         feeds = np.zeros((len(nodes), len(nodes)), bool)
         for a, b in sorted(links, key=lambda link: self._before[link[1]] != link[0]):
-            i, j = nodes.index(a), nodes.index(b)
+            i = nodes.index(a)
+            j = nodes.index(b)
             feeds[i, j] = i not in csgraph.breadth_first_order(feeds, j, return_predecessors=False)
         depth = (~self.is_stimulated[nodes]).astype(np.int64)
         for _ in nodes:
@@ -139,7 +150,9 @@ class _ActiveGraph:
 
     def names(self, nodes: Longs) -> list[str]:
         """No two are the same."""
-        single, names, seen = Grouping(self._run.neurons, "id"), [], collections.Counter[str]()
+        single = Grouping(self._run.neurons, "id")
+        names = []
+        seen = collections.Counter[str]()
         for node in nodes.tolist():
             if node >= self.targets[0]:
                 name = self._target_names[node - self.targets[0]]

@@ -80,15 +80,18 @@ def partner_table(
     fly: Connectome, neurons: Selection, direction: str, by: By, min_synapses: int
 ) -> pa.Table:
     asked = Fields({"direction": direction}, "partners", ["direction"])
-    is_upstream, least = asked.choice("direction", ("in", "out")) == "in", least_of(min_synapses)
-    grouping, graph = Grouping(fly.annotations, by), fly.graph
+    is_upstream = asked.choice("direction", ("in", "out")) == "in"
+    least = least_of(min_synapses)
+    grouping = Grouping(fly.annotations, by)
+    graph = fly.graph
     cells = marking(fly.n_neurons, select_indices(fly.selecting, neurons))
     matrix = graph.matrix(least)
     if is_upstream:
         synapses = matrix @ cells
         signed = synapses * graph.sign
     else:
-        synapses, signed = cells @ matrix, (cells * graph.sign) @ matrix
+        synapses = cells @ matrix
+        signed = (cells * graph.sign) @ matrix
     totals = grouping.totals(synapses)
     rows = np.argsort(-totals, kind="stable")[: np.count_nonzero(totals)]
     columns = {
@@ -118,7 +121,8 @@ def grouped_edges(
     fly: Connectome, senders: Ints, targets: Ints, grouping: Grouping, least: int
 ) -> tuple[Longs, Longs, dict[str, Any]]:
     """The groups at both ends, and columns of what joins them."""
-    graph, is_target = fly.graph, marking(fly.n_neurons, targets)
+    graph = fly.graph
+    is_target = marking(fly.n_neurons, targets)
     if len(senders) == fly.n_neurons:
         places = np.flatnonzero(is_target[graph.targets])
     else:
@@ -127,7 +131,8 @@ def grouped_edges(
     places = places[graph.synapses[places] >= least]
     pre = np.searchsorted(graph.row_start, places, "right") - 1
     pairs = grouping.group[pre] * len(grouping) + grouping.group[graph.targets[places]]
-    synapses, sign = graph.synapses[places].astype(np.int64), graph.sign[pre]
+    synapses = graph.synapses[places].astype(np.int64)
+    sign = graph.sign[pre]
     columns: dict[str, Any] = {"synapses": synapses, "sign": sign}
     if not grouping.is_by_id:
         pairs, row, counts = np.unique(pairs, return_inverse=True, return_counts=True)

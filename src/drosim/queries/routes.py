@@ -10,11 +10,11 @@ from drosim.base import limits
 from drosim.base.arrays import Doubles, Ints, Longs, Mask, marking
 from drosim.base.errors import warn
 from drosim.base.keywords import explaining_keywords
-from drosim.circuits.partners import least_of
 from drosim.connectome.connectome import Connectome, Selection, select_indices, to_frame
 from drosim.connectome.grouping import By, Grouping
 from drosim.connectome.loading import opened
 from drosim.inputs.fields import Fields
+from drosim.queries.partners import least_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -92,7 +92,8 @@ def path_table(
     fly: Connectome, source: Selection, target: Selection, by: By, hops: int, top: int, least: int
 ) -> pa.Table:
     asked = Fields({"hops": hops, "top": top}, "paths", ["hops", "top"])
-    hops, top = asked.integer("hops", 3, 1, limits.HOPS), asked.integer("top", 10, 1, limits.PATHS)
+    hops = asked.integer("hops", 3, 1, limits.HOPS)
+    top = asked.integer("top", 10, 1, limits.PATHS)
     ends = (marking(fly.n_neurons, select_indices(fly.selecting, n)) for n in (source, target))
     search = _Search(fly, Grouping(fly.annotations, by), least_of(least), *ends)
     found = sorted(search.candidates(hops, top), key=lambda each: -each[0])[:top]
@@ -108,8 +109,10 @@ class _Search:
     def __init__(
         self, fly: Connectome, grouping: Grouping, least: int, is_source: Mask, is_target: Mask
     ) -> None:
-        self._grouping, self._sign = grouping, fly.graph.sign
-        self._is_source, self._is_target = is_source, is_target
+        self._grouping = grouping
+        self._sign = fly.graph.sign
+        self._is_source = is_source
+        self._is_target = is_target
         self._is_between = ~(is_source | is_target)
         self.has_repeats = False  # a chain was left out because it met a group twice
         self._matrix = fly.graph.matrix(least)

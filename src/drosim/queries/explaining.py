@@ -17,9 +17,6 @@ from drosim.base.keywords import explaining_keywords
 from drosim.base.notebooks import SHOWN_ROWS, notebook_html
 from drosim.base.progress import showing_progress
 from drosim.base.words import counted
-from drosim.circuits.graphs import new_graph
-from drosim.circuits.influence import Influence, needs_repeating
-from drosim.circuits.tracing import trace
 from drosim.connectome.connectome import Connectome, Selection, to_frame
 from drosim.connectome.grouping import By, Grouping, beside
 from drosim.engine.result import Result, run_data
@@ -27,12 +24,16 @@ from drosim.engine.runs import prepare
 from drosim.inputs.gap import Gap
 from drosim.plan.plan import Plan
 from drosim.plots.circuits import draw_circuit
+from drosim.queries.graphs import new_graph
+from drosim.queries.influence import Influence, needs_repeating
+from drosim.queries.tracing import trace
 from drosim.results.analysis_data import SIGNIFICANT
 from drosim.results.circuit import Circuit
 from drosim.results.run_data import RunData
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
 
 _TEST_TRIALS = 10
 _NEEDED_RATIO = 0.75
@@ -67,11 +68,14 @@ class Explanation:
     """
 
     def __init__(self, totals: Totals, inputs: pa.Table, circuit: Circuit) -> None:
-        self.totals, self.synthetic, self.stormed = totals, circuit.synthetic, circuit.stormed
-        self._inputs, self._circuit = inputs, circuit
+        self.totals = totals
+        self.synthetic = circuit.synthetic
+        self.stormed = circuit.stormed
+        self._inputs = inputs
+        self._circuit = circuit
 
     def __repr__(self) -> str:
-        remarks = ", synthetic" * self.synthetic + ", stormed" * self.stormed
+        remarks = (", synthetic" if self.synthetic else "") + (", stormed" if self.stormed else "")
         return f"<Explanation of {self.totals['neurons']}{remarks}: {len(self._inputs):,} inputs>"
 
     def _repr_html_(self) -> str:
@@ -99,7 +103,7 @@ class Explanation:
 
         return pd.DataFrame(self._circuit.edges, columns=["pre", "post", "mv"])
 
-    def plot(self, *, ax: Any = None) -> Any:
+    def plot(self, *, ax: "Axes | None" = None) -> "Axes":
         """Draw the circuit.
 
         Args:
@@ -170,12 +174,15 @@ def explain(
     """
     run = run_data(result)
     run.connectome(connectome)
-    cells, grouping = run.read_out(neurons), Grouping(run.neurons, by)
-    stretch, name = run.stretch(start, stop, "explain"), _name_of(run, neurons, cells)
+    cells = run.read_out(neurons)
+    grouping = Grouping(run.neurons, by)
+    stretch = run.stretch(start, stop, "explain")
+    name = _name_of(run, neurons, cells)
     with showing_progress(progress):
         plan = _plan_of(run)
         influence = Influence(run, plan, stretch, range(len(run.trials)))
-    hz, mv = run.activity.mean_rates(stretch), influence.onto(cells)
+    hz = run.activity.mean_rates(stretch)
+    mv = influence.onto(cells)
     circuit, members = trace(run, influence, {name: cells}, grouping.is_by_id, hz)
     for caveat in _caveats(run, plan, cells):
         warn(caveat)
@@ -198,24 +205,24 @@ def explain(
 
 def circuit_of(run: RunData, targets: Mapping[str, Ints]) -> tuple[Circuit, int]:
     """For a report, with the trials that it is of: only the first, if they must be repeated."""
-    plan, stretch = (
-        _plan_of(run),
-        run.responses.baseline.during if run.responses.baseline else (0, run.steps),
-    )
+    plan = _plan_of(run)
+    stretch = run.responses.baseline.during if run.responses.baseline else (0, run.steps)
     trials = range(1 if needs_repeating(run, plan) else len(run.trials))
-    influence, hz = Influence(run, plan, stretch, trials), run.activity.mean_rates(stretch)
+    influence = Influence(run, plan, stretch, trials)
+    hz = run.activity.mean_rates(stretch)
     return trace(run, influence, targets, False, hz)[0], len(trials)
 
 
 def describe_totals(totals: Totals) -> str:
-    held = f"was held at rest{' in part' * (totals['held'] < 1)}, and a held cell takes no input"
+    how_far = " in part" if totals["held"] < 1 else ""
+    held = f"was held at rest{how_far}, and a held cell takes no input"
     verb = "released as if firing" if totals["graded"] else "fired"
     return (
         f"From {totals['start_ms']:g} to {totals['stop_ms']:g} ms, {totals['neurons']} "
         f"({counted(totals['n_neurons'], 'neuron')}) "
         f"{verb} at {totals['rate']:.3g} Hz, with a mean "
         f"of {totals['excitation_mv']:.3g} mV of excitation and {abs(totals['inhibition_mv']):.3g} "
-        "mV of inhibition." + f" It {held}." * bool(totals["held"])
+        "mV of inhibition." + (f" It {held}." if totals["held"] else "")
     )
 
 
@@ -231,7 +238,8 @@ def _name_of(run: RunData, neurons: Selection, cells: Ints) -> str:
 
 
 def _input_table(grouping: Grouping, mv: Doubles, hz: Doubles) -> pa.Table:
-    totals, sizes = grouping.totals(mv), grouping.totals(mv != 0)
+    totals = grouping.totals(mv)
+    sizes = grouping.totals(mv != 0)
     rows = np.lexsort((sizes == 0, -np.abs(totals)))[: np.count_nonzero(sizes)]
     of_its_sign = np.where(totals > 0, totals[totals > 0].sum(), totals[totals < 0].sum() or 1)
     columns = {

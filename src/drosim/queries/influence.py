@@ -23,7 +23,8 @@ class Influence:
     """`mv` has a row for each of the `senders`, which released something, and a column for all."""
 
     def __init__(self, run: RunData, plan: Plan, stretch: tuple[int, int], trials: range) -> None:
-        network, draft = plan.network, plan.schedule.draft
+        network = plan.network
+        draft = plan.schedule.draft
         holds = [silence for silence in draft.silences if silence.holds]
         parts = list(itertools.pairwise(_cuts(holds, stretch)))
         sent = [
@@ -93,7 +94,8 @@ def _unsilenced_spikes(
 ) -> Doubles:
     silences = plan.schedule.draft.silences
     cuts = np.array(_cuts(silences, stretch))
-    spikes, everyone = np.zeros(len(run.ids)), np.arange(len(run.ids))
+    spikes = np.zeros(len(run.ids))
+    everyone = np.arange(len(run.ids))
     for part in range(len(cuts) - 1):
         counts = run.activity.binned_counts(trials, cuts[part : part + 2], everyone, len(everyone))[
             0
@@ -107,10 +109,13 @@ def _unsilenced_spikes(
 @ieee_floats()
 def _released_again(plan: Plan, stretch: tuple[int, int], trials: range) -> tuple[Doubles, Doubles]:
     """By neuron, in spikes; and by plastic edge, the synapses × spikes that learning has added."""
-    network, (first, stop) = plan.network, stretch
+    network = plan.network
+    (first, stop) = stretch
     assert network.physiology
-    tables, delay = network.physiology.tables, network.delay
-    released, learned = np.zeros(network.size), np.zeros(len(tables["edges"]))
+    tables = network.physiology.tables
+    delay = network.delay
+    released = np.zeros(network.size)
+    learned = np.zeros(len(tables["edges"]))
     batch = choose("auto", None, plan, 1).create_batch(1)
     # A release stays in flight for one delay, and arrives under the factors at its window's end.
     ends = range((first // delay + 1) * delay, stop + delay, delay)
@@ -123,7 +128,8 @@ def _released_again(plan: Plan, stretch: tuple[int, int], trials: range) -> tupl
                 step, neuron, amount = batch.in_flight(0)
                 spikes = amount / WHOLE_SPIKE * ((first <= step) & (step < stop))
                 np.add.at(released, neuron, spikes)
-                starts, stops = tables["edge_start"][neuron], tables["edge_start"][neuron + 1]
+                starts = tables["edge_start"][neuron]
+                stops = tables["edge_start"][neuron + 1]
                 if len(places := runs_of(starts, stops)):
                     value = tables["edges"]["value"][places].astype(np.float64)
                     change = np.rint(value * batch.factors(0)[places]) - value

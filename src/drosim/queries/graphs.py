@@ -9,10 +9,10 @@ import numpy as np
 from drosim.base import limits
 from drosim.base.extras import require
 from drosim.base.keywords import explaining_keywords
-from drosim.circuits.partners import grouped_edges, least_of
 from drosim.connectome.connectome import Connectome, Selection, select_indices
 from drosim.connectome.grouping import By, Grouping
 from drosim.connectome.loading import opened
+from drosim.queries.partners import grouped_edges, least_of
 
 _NOT_XML = re.compile("[^\t\n\r -\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
@@ -43,7 +43,8 @@ def to_networkx(
         >>> drosim.to_networkx("flywire", "looming or DNp01", by="type").has_edge("LC4", "DNp01")
         True
     """
-    fly, graph = opened(connectome), new_graph()
+    fly = opened(connectome)
+    graph = new_graph()
     grouping = Grouping(fly.annotations, by)
     senders, targets = (
         select_indices(fly.selecting, n) for n in (pre, pre if post is None else post)
@@ -51,7 +52,8 @@ def to_networkx(
     *ends, columns = grouped_edges(fly, senders, targets, grouping, least_of(min_synapses))
     limits.refuse_above(limits.GRAPH_EDGES, len(ends[0]), "edges", "a graph")
     groups, sizes = np.unique(grouping.group[np.union1d(senders, targets)], return_counts=True)
-    labels, names = grouping.labels(groups).to_pylist(), grouping.names(groups)
+    labels = grouping.labels(groups).to_pylist()
+    names = grouping.names(groups)
     keys: list[Any] = [row.pop("id") for row in labels] if grouping.is_by_id else [*names]
     for key, name, row, size in zip(keys, names, labels, sizes.tolist(), strict=True):
         known = {column: value for column, value in row.items() if value is not None}
@@ -72,7 +74,7 @@ def new_graph() -> Any:
     return networkx.DiGraph()
 
 
-def write_graphml(graph: Any, path: Path) -> None:
+def write_graphml(graph: object, path: Path) -> None:
     """XML has no way to write a control character, so that becomes U+FFFD."""
     import networkx
 

@@ -15,7 +15,7 @@ from drosim.analysis.kinds.score import agreement
 from drosim.analysis.view import view_of
 from drosim.results.measures.registry import MEASURES
 from support import labs
-from support.networks import connectome, pair_among_idle
+from support.networks import connectome, igniting, pair_among_idle
 from support.smeller import DECODER, smeller
 
 
@@ -278,3 +278,11 @@ def test_a_calibrations_interval_holds_the_truth():
     )
     ends = (each.record["calibration"] for each in found)
     assert_rare(not (end["low"] or 0) <= 0.275 <= (end["high"] or np.inf) for end in ends)
+
+
+def test_the_bound_on_lasting_activity_is_the_chance_that_hides_once_in_twenty():
+    found = drosim.calibrate(
+        igniting(), drive={"in": 100}, duration="50ms", trials=3, tolerance=0.5
+    )
+    bound = found.record["calibration"]["persistence_chance_below"]
+    assert stats.binom.pmf(0, 3, bound) == pytest.approx(0.05)

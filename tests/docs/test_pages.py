@@ -32,6 +32,8 @@ def test_a_pages_blocks_run_in_order(clone, page):
         finding = drosim.read_analysis("runs/who").table.iloc[0]
         assert f"The first row is `{finding['candidate']}`" in page.read_text()
         assert (finding["ratio"], finding["q"]) == pytest.approx((2.65, 0), abs=0.03)
+        held = 5 * drosim.robust("runs/who", wirings=5).table["share"].iloc[0]
+        assert f"holds in only {held:g} of the 5" in page.read_text()
 
 
 @pytest.mark.slow

@@ -2,6 +2,7 @@ import os
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import drosim
@@ -154,11 +155,14 @@ def test_the_profiles_score_and_pass_as_the_docs_say(
     page = (ROOT / "docs/reference/validation.md").read_text("utf-8")
     readme = (ROOT / "README.md").read_text("utf-8")
     in_readme = 0
+    for _, rows in pd.DataFrame(found.record["further_scores"]).groupby("title"):
+        cells = [*rows["score"], *rows.iloc[-1][["held_out", "control"]]]
+        assert f"| {' | '.join(cells)} |" in page
     for _, rows in found.scoreboard.groupby("data_set"):
         scores, last = " | ".join(rows["score"]), rows.iloc[-1]
         assert f"| {scores} | {last['held_out']} | {last['control']} |" in page
-        firsts = " | ".join(text.partition(";")[0] for text in [*rows["score"], last["held_out"]])
-        in_readme += f"| {firsts} |" in readme
+        assert pd.isna(last["ceiling"]) or f"| {last['ceiling']} |" in page
+        in_readme += f"| {scores} | {last['held_out']} |" in readme
     assert in_readme == 6
     rows = [*found.record["table"], *found.record["relabelled"]]
     for check in {row["check"] for row in rows}:

@@ -94,4 +94,4 @@ def mark_origin(axes: "Axes", synthetic: bool, stormed: bool) -> "Axes":
 def inches_of(axes: "Axes") -> tuple[float, float]:
     """Returns the width and the height of their figure."""
     box = axes.figure.bbox
-    return box.width / axes.figure.dpi, box.height / axes.figure.dpi
+    return float(box.width / axes.figure.dpi), float(box.height / axes.figure.dpi)

@@ -93,7 +93,10 @@ def _names_a_table(text: str) -> bool:
 
 
 def _read_sets(fly: Connectome, path: Path, remarks: list[Remark]) -> dict[str, Longs]:
-    """A row has a name, and an ID or a selector. Rows with one name are one set."""
+    """Reads named sets of neurons from a table.
+
+    A row has a name, and an ID or a selector. Rows with one name are one set.
+    """
     from drosim.tables.id_columns import id_column
     from drosim.tables.reader import open_table
     from drosim.tables.table import header_with, plain_name
@@ -135,7 +138,7 @@ def _read_sets(fly: Connectome, path: Path, remarks: list[Remark]) -> dict[str, 
 
 
 def cells_table(fly: Connectome, **roles: Groups) -> pa.Table:
-    """A row for each neuron of each group, as an analysis stores them."""
+    """Returns a row for each neuron of each group, as an analysis stores them."""
     parts = [
         {
             "role": pa.repeat(role, len(groups.members)),

@@ -12,7 +12,9 @@ from drosim.results.readouts import Readouts
 
 
 def labelled(parts: Sequence[pa.Table], labels: Sequence[Row], at: int) -> pa.Table:
-    """The parts as one table, with each part's labels as further columns from position `at`."""
+    """Returns the parts as one table, with each part's labels as further columns from position
+    `at`.
+    """
     table = pa.concat_tables(parts)
     values = table_of(list(labels))
     part_of_row = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
@@ -43,7 +45,10 @@ def table_of(rows: Sequence[Row]) -> pa.Table:
 
 
 def column_of(values: Any) -> pa.Array:
-    """NaN becomes null. Numbers become texts among texts, or where a double would round an ID."""
+    """Returns the values as a column.
+
+    NaN becomes null. Numbers become texts among texts, or where a double would round an ID.
+    """
     try:
         column = pa.array(values, from_pandas=True)
     except (pa.ArrowException, OverflowError):

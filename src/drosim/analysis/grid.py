@@ -28,7 +28,10 @@ class Point:
 def grid_points(
     request: Request, fly: Connectome, vary: Mapping[str, Any] | None, threads: int | None
 ) -> list[Point]:
-    """Without `vary`, the one experiment. The last key changes fastest."""
+    """Returns a point for each combination of the varied values.
+
+    Without `vary`, the one experiment. The last key changes fastest.
+    """
     if not isinstance(vary := vary or {}, Mapping):
         raise InputError(f'vary = {shown(vary)} is not a dict, such as {{"w_syn": [0.1, 0.2]}}.')
     locator = Locator(request, "vary")

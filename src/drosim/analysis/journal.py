@@ -45,7 +45,10 @@ class Journal(contextlib.ExitStack):
             raise
 
     def read(self) -> Generator[tuple[str, Measurement], None, None]:
-        """A line that a kill has cut short, or that is damaged, is simply done again."""
+        """Yields the runs that the journal holds.
+
+        A line that a kill has cut short, or that is damaged, is simply done again.
+        """
         with contextlib.suppress(FileNotFoundError), (self._folder / JOURNAL).open("rb") as lines:
             for line in lines:
                 checksum, _, content = line.strip().partition(b" ")

@@ -76,13 +76,16 @@ class Locator:
         return locator.with_values(dict(chosen))
 
     def is_key(self, path: str) -> bool:
-        """Whether it is meant as one, though it may be wrong."""
+        """Returns whether the text is meant as a key, though it may be a wrong one."""
         head, dot, _ = path.partition(".")
         heads = ("model", "profile", *readers(), *(label for label, _ in self._labelled()))
         return _is_short(path) or bool(dot and head in heads)
 
     def places(self, path: str) -> list[Place]:
-        """Several, for entries that share a label, or for short keys with + between them."""
+        """Returns the places that a key names.
+
+        Entries that share a label give several, and so do short keys with + between them.
+        """
         if _is_short(path) and "+" in path:
             return [place for part in path.split("+") for place in self.places(part)]
         if path in _TOP:
@@ -121,7 +124,7 @@ class Locator:
         return [*_SHORT, *_TOP, *senses, *labels]
 
     def value_at(self, place: Place) -> Any:
-        """None if the experiment does not give it."""
+        """Returns the value at a place, or None if the experiment does not give it."""
         if place.entry is not None:
             is_there = isinstance(place.entry, int)
             entries = self._entries(str(place.section), place.is_in_profile)
@@ -181,7 +184,10 @@ class Locator:
                         yield str(entry["label"]), Place(section, "", number, is_in_profile)
 
     def _entry(self, section: str, which: str, path: str, only_profile: bool) -> Place:
-        """By its selector, or its number from 1; the only one needs neither."""
+        """Finds a section's entry by its selector, or its number from 1.
+
+        The only entry needs neither.
+        """
         entries = self._entries(section, only_profile)
         reader = readers()[section]
         selectors = [_selector_of(entry) for entry in entries]
@@ -221,7 +227,7 @@ class Locator:
 
 
 def _with_inner(table: object, key: str, value: object) -> Any:
-    """In a list of tables, each gets it."""
+    """Returns the table with a key set inside it. In a list of tables, each gets it."""
     if isinstance(table, list):
         return [_with_inner(each, key, value) for each in table]
     return {**(table if isinstance(table, Mapping) else {}), key: value}

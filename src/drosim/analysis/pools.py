@@ -32,7 +32,10 @@ def threads_for(worker: Worker, threads: int) -> Iterator[Callable[[Iterable[Tas
 
 
 def run_on_cluster(client: Any, backend: str, runs: int, tasks: Iterable[Task], keep: Keep) -> None:
-    """Dask runs again what a lost worker had begun, and the same task gives the same bytes."""
+    """Runs the tasks on a Dask cluster.
+
+    Dask runs again what a lost worker had begun, and the same task gives the same bytes.
+    """
     from distributed import KilledWorker
 
     # A cluster may grow, so its size is asked again and again; it may also start from none.
@@ -58,7 +61,7 @@ def run_on_cluster(client: Any, backend: str, runs: int, tasks: Iterable[Task], 
 
 @contextlib.contextmanager
 def connected(scheduler: object) -> Iterator[Any]:
-    """A client for an address. The caller's own `Client` is left open."""
+    """Yields a client for an address. The caller's own `Client` is left open."""
     if hasattr(scheduler, "get_executor"):
         yield scheduler
         return

@@ -120,7 +120,7 @@ class Runner(contextlib.ExitStack):
                 pools.run_on_cluster(self._client, backend, total, waiting, keep_task)
 
     def run_controls(self, title: str, setups: Sequence[Setup]) -> list[list[Measurement]]:
-        """Every trial of each setup as it is. The study keeps none of them."""
+        """Runs every trial of each setup as it is. The study keeps none of them."""
         runs = [[Run(setup, trial) for trial in setup.trials] for setup in setups]
         missing = {run.key for each in runs for run in each} - self._controls.keys()
         # Only as far as need be, so that the journal of a long fit is never in memory whole.

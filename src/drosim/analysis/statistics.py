@@ -46,7 +46,10 @@ class PairedSums:
         return cls(np.full(rows, float(trials)), *np.zeros((3, rows)))
 
     def add_differences(self, rows: NDArray[Any], differences: Doubles) -> None:
-        """A row may repeat, for several trials. A trial that is never added differs by 0."""
+        """Adds trials' differences to these rows.
+
+        A row may repeat, for several trials. A trial that is never added differs by 0.
+        """
         values = np.nan_to_num(differences.astype(np.float64))
         np.subtract.at(self.trials, rows, np.isnan(differences).astype(np.float64))
         np.add.at(self.difference, rows, values)
@@ -147,7 +150,7 @@ def _moments(values: Doubles) -> tuple[Doubles, Doubles, Doubles]:
 
 # scipy.stats has these three, but takes longer to import than a small screen takes to run.
 def t_quantile(freedom: object) -> Any:
-    """For a 95% interval."""
+    """Returns Student's t for a 95% interval."""
     from scipy.special import stdtrit
 
     return stdtrit(freedom, 0.975)
@@ -160,7 +163,7 @@ def _two_sided_p(t: Doubles, freedom: object) -> Any:
 
 
 def _false_discovery_rates(p: Doubles) -> Doubles:
-    """Benjamini and Hochberg's."""
+    """Returns Benjamini and Hochberg's adjusted p-values."""
     order = np.argsort(p)[::-1]
     q = np.empty(len(p))
     q[order] = np.minimum.accumulate(p[order] * (len(p) / np.arange(len(p), 0, -1)))

@@ -16,7 +16,10 @@ POINTS = "points.json"
 
 
 def stored_points(fly: Connectome, base: Experiment, points: list[Point]) -> dict[str, Part]:
-    """Each point is kept as its difference from `base`, and each table once."""
+    """Returns the parts in which the points are stored.
+
+    Each point is kept as its difference from `base`, and each table once.
+    """
     record, tables = to_record(base, fly)
     files: dict[str, Any] = dict(tables)
     names = {id(table): name for name, table in tables.items()}
@@ -31,7 +34,7 @@ def stored_points(fly: Connectome, base: Experiment, points: list[Point]) -> dic
 
 
 def read_points(analysis: AnalysisData) -> Iterator[tuple[Row, Request]]:
-    """The plain experiment, and then each point."""
+    """Yields the plain experiment, and then each point."""
     record = analysis.record["experiment"]
     parts = analysis.parts
     tables: Any = parts
@@ -43,7 +46,9 @@ def read_points(analysis: AnalysisData) -> Iterator[tuple[Row, Request]]:
 
 
 def _changes(old: Any, new: Any) -> Any:
-    """`{"is": value}`, or `{"in": changes}` by key or place, where None stands for a removal."""
+    """Returns the changes from `old` to `new`: `{"is": value}`, or `{"in": changes}` by key or
+    place, where None stands for a removal.
+    """
     if isinstance(old, Mapping) and isinstance(new, Mapping):
         changed = {
             key: _changes(old.get(key), new[key])

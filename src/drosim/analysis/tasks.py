@@ -100,13 +100,16 @@ class Task:
 
 
 def parts_of(key: str) -> tuple[str, int | None, str]:
-    """The setup's name, the candidate and the rate's text."""
+    """Returns the setup's name, the candidate and the rate's text."""
     name, candidate, rate, _ = key.split("/")
     return name, None if candidate == "None" else int(candidate), rate
 
 
 def in_tasks(groups: Iterable[Sequence[Run]], size: Callable[[], int]) -> Iterator[Task]:
-    """Each has whole groups, and no more than `size()` runs unless one group has."""
+    """Yields the runs in tasks.
+
+    Each has whole groups, and no more than `size()` runs unless one group has.
+    """
     runs: list[Run] = []
     for group in groups:
         if runs and len(runs) + len(group) > size():

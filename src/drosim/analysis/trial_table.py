@@ -41,12 +41,15 @@ class TrialTable:
         return self._sustained > 0
 
     def stormed(self, presumed: Mask | bool = False) -> Mask:
-        """`presumed` stands in for the verdict of a trial that was not tested."""
+        """Returns which trials stormed.
+
+        `presumed` stands in for the verdict of a trial that was not tested.
+        """
         sustained = np.where(self._sustained == _UNTESTED, presumed, self.stormed_by_test())
         return sustained | ~np.isnan(self._onset_ms)
 
     def to_arrow(self, setup: Setup, order: Longs | None = None) -> pa.Table:
-        """A row for each trial and read-out."""
+        """Returns a row for each trial and read-out."""
         order = np.arange(len(self._trial)) if order is None else order
         readouts = setup.readouts
         rows = np.repeat(order, len(setup.readouts))

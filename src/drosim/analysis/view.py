@@ -58,11 +58,11 @@ class View(ABC):
 
     @abstractmethod
     def listings(self) -> list[Listing]:
-        """For a terminal."""
+        """Returns the tables that a terminal shows."""
 
     @abstractmethod
     def number_headings(self) -> tuple[dict[str, str], str]:
-        """Of its report's table, by column; and that table's caption."""
+        """Returns the headings of its report's table, by column, and that table's caption."""
 
     @abstractmethod
     def figures(self) -> list[Figure]: ...
@@ -72,7 +72,7 @@ class View(ABC):
         return list(self.table.slice(0, most).to_pylist())
 
     def further_listings(self) -> list[Listing]:
-        """For its report, before the figures."""
+        """Returns the tables that its report shows before the figures."""
         return []
 
     def experiments(self) -> list[str]:
@@ -107,13 +107,13 @@ class View(ABC):
         )
 
     def own_remarks(self, row: Row) -> dict[str, object]:
-        """Each with whether it applies."""
+        """Returns the remarks that a row may have, each with whether it applies."""
         return {}
 
     def listing(
         self, rows: list[Row], headings: Sequence[str], numbers: Callable[[Row], Sequence[object]]
     ) -> Listing:
-        """Each row's labels, `numbers` and remarks."""
+        """Returns each row's labels, `numbers` and remarks."""
         data = self.data
         labels = [*data.labels, *(["unit"] if data.unit is None else [])]
         lines = [
@@ -122,7 +122,7 @@ class View(ABC):
         return Listing((*labels, *headings, ""), lines)
 
     def in_unit(self, word: str, comma: str = "") -> str:
-        """Such as "effect Hz", where all its rows have one unit."""
+        """Returns a heading such as "effect Hz", where all its rows have one unit."""
         return f"{word}{comma} {self.data.unit}".strip() if self.data.unit else word
 
     @property

@@ -181,12 +181,15 @@ def _size_of(activity: Activity) -> int:
 
 
 def _sharing_key(plan: Plan) -> Hashable:
-    """Equal for plans that can be in one batch."""
+    """Returns a key that is equal for plans that can be in one batch."""
     return id(plan.network.wiring.targets), plan.network.model.version
 
 
 def _is_in_turn(run: Run) -> bool:
-    """An activation's trials are tested as those of a plain run are."""
+    """Returns whether a run's trials are tested for storms in turn, as those of a plain run are.
+
+    An activation's are.
+    """
     is_activation = run.rate is not None and not run.control_was_sustained
     return is_activation and not run.setup.readouts.need_storm_tests
 

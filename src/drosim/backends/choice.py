@@ -33,7 +33,7 @@ class Choice:
 
 
 def obstacle(name: str) -> str | None:
-    """Why this back end cannot run here, and what to do; None if it can."""
+    """Returns why this back end cannot run here, and what to do; None if it can."""
     if name == "cuda":
         try:
             gpu.usable_gpu()
@@ -58,7 +58,10 @@ def instruction_set(tuned: Tuned) -> str:
 def choose(
     name: str, threads: int | None, plan: Plan, runs: int | None = None, consider_gpu: bool = True
 ) -> Choice:
-    """`runs` is how many trials will be run in all, if not just the experiment's."""
+    """Chooses the back end and its threads.
+
+    `runs` is how many trials will be run in all, if not just the experiment's.
+    """
     cores = cores_to_use(threads)
     runs = runs or plan.experiment.trials
     if name not in ("auto", *BACKENDS):

@@ -35,30 +35,33 @@ class Batch(Protocol):
         """Whether it knows only part of the state, so that a snapshot costs more than a rerun."""
 
     def step(self, lane: int) -> int:
-        """The next one to be taken."""
+        """Returns the next step that a lane will take."""
 
     def start(self, lanes: Sequence[Lane]) -> None:
-        """Put the first lanes at rest, before step 0."""
+        """Puts the first lanes at rest, before step 0."""
 
     def advance(self, stimuli: Mapping[int, Stimulus]) -> dict[int, Activity]:
-        """By lane; the others wait. How a trial is cut into stimuli changes nothing."""
+        """Runs each lane that is given a stimulus, while the others wait.
+
+        How a trial is cut into stimuli changes nothing.
+        """
 
     def counts(self, lane: int) -> Ints | None:
-        """Each neuron's spikes since the start, if it `counts_spikes`."""
+        """Returns each neuron's spikes since the start, if it `counts_spikes`."""
 
     def read(self, lane: int, neurons: Ints) -> Arrays:
-        """Their values in the model's state arrays."""
+        """Returns these neurons' values in the model's state arrays."""
 
     def factors(self, lane: int) -> Floats:
-        """Of the plastic edges, in model 2."""
+        """Returns the factors of the plastic edges, in model 2."""
 
     def in_flight(self, lane: int) -> Sequence[Ints]:
-        """The steps, neurons and amounts of what was released within the last delay."""
+        """Returns the steps, neurons and amounts of what was released within the last delay."""
 
     def snapshot(self, lane: int) -> Snapshot: ...
 
     def restore(self, network: Network, snapshot: Snapshot) -> None:
-        """Go on in the first lane from a snapshot of any back end, which is left as it is."""
+        """Goes on in the first lane from a snapshot of any back end, which is left as it is."""
 
 
 def activities(
@@ -71,7 +74,9 @@ def activities(
 
 
 def stride_for(network: Network, operations: float) -> int:
-    """The steps that need at most so many updates and deliveries, in whole delays if it can."""
+    """Returns the steps that need at most so many updates and deliveries, in whole delays if it
+    can.
+    """
     driven_edges = int(network.wiring.degree(network.driven).sum())
     per_step = (
         network.size + driven_edges + len(network.wiring.targets) / max(1, network.refractory)

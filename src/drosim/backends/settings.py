@@ -61,13 +61,15 @@ def default_settings() -> CpuSettings:
 
 
 def _tile_bytes_for(cache_bytes: int | None) -> int:
-    """The largest of which the usual window's 18 leave room for the edges that pass through."""
+    """Returns the largest size of tile at which the usual window's 18 tiles leave room in the cache
+    for the edges that pass through.
+    """
     fitting = [size for size in _TILE_BYTES if 18 * size <= 0.6 * (cache_bytes or 2**20)]
     return max(fitting, default=_TILE_BYTES[0])
 
 
 def tunable_values(gpu: str | None = None) -> dict[str, Sequence[Any]]:
-    """What is worth trying for each setting: of the CPU, or of the GPU of that name."""
+    """Returns what is worth trying for each setting: of the CPU, or of the GPU of that name."""
     if gpu:
         return {
             "update_threads": (64, 128, 256, 512),
@@ -92,7 +94,10 @@ def tunable_values(gpu: str | None = None) -> dict[str, Sequence[Any]]:
 
 
 def saved_file(gpu: str | None = None) -> Path:
-    """One for each kind of machine and version, since a home folder may be shared by many."""
+    """Returns the file of tuned settings.
+
+    There is one for each kind of machine and version, since a home folder may be shared by many.
+    """
     model = platform.node()
     with contextlib.suppress(OSError), Path("/proc/cpuinfo").open() as lines:
         model = next((line for line in lines if line.startswith(("model name", "CPU part"))), model)
@@ -108,7 +113,10 @@ def save_tuned(changes: Tuned, evidence: Mapping[str, object], gpu: str | None =
 
 
 def load_tuned(gpu: str | None = None) -> Tuned:
-    """The settings that differ from the defaults. A damaged file costs speed, never a run."""
+    """Returns the settings that differ from the defaults.
+
+    A damaged file costs speed, never a run.
+    """
     if not (home() / "tuning").exists() or not (path := saved_file(gpu)).exists():
         return {}
     with contextlib.suppress(OSError, ValueError, KeyError, TypeError, DrosimError):

@@ -25,7 +25,9 @@ _TABLE_BYTES_IN_MEMORY = 2**24
 
 
 def to_arrow(values: NDArray[Any]) -> "pa.Array":
-    """Like `pyarrow.array`, which imports pandas and so doubles the time of a short run."""
+    """Converts as `pyarrow.array` does, but without its import of pandas, which doubles the time of
+    a short run.
+    """
     import pyarrow as pa
 
     data = np.packbits(values, bitorder="little") if values.dtype == bool else values
@@ -34,7 +36,7 @@ def to_arrow(values: NDArray[Any]) -> "pa.Array":
 
 
 def to_numpy(values: "pa.Array | pa.ChunkedArray") -> NDArray[Any]:
-    """A read-only view of numbers without nulls. Arrow's own method imports pandas too."""
+    """Returns a read-only view of numbers without nulls. Arrow's own method imports pandas too."""
     import pyarrow as pa
 
     if isinstance(values, pa.ChunkedArray):
@@ -48,13 +50,13 @@ def to_numpy(values: "pa.Array | pa.ChunkedArray") -> NDArray[Any]:
 
 
 def little_endian(values: NDArray[Any]) -> memoryview:
-    """The array's bytes as files and digests have them."""
+    """Returns the array's bytes as files and digests have them."""
     ordered = np.ascontiguousarray(values, values.dtype.newbyteorder("<"))
     return ordered.reshape(-1).view(np.uint8).data
 
 
 def spooled_table(blocks: Iterable[Floats]) -> Floats:
-    """The blocks' rows as one array. A large one is mapped from a nameless file."""
+    """Returns the blocks' rows as one array. A large one is mapped from a nameless file."""
     with tempfile.SpooledTemporaryFile(_TABLE_BYTES_IN_MEMORY) as file:
         for block in blocks:
             file.write(block.tobytes())
@@ -68,7 +70,7 @@ def spooled_table(blocks: Iterable[Floats]) -> Floats:
 
 
 def find_sorted(haystack: Longs | Ints, needles: Longs | Ints) -> tuple[Ints, Mask]:
-    """Where each needle is in an ascending array, and whether it is there at all."""
+    """Returns where each needle is in an ascending array, and whether it is there at all."""
     places = np.searchsorted(haystack, needles).astype(np.int32)
     found = places < len(haystack)
     found[found] = haystack[places[found]] == needles[found]
@@ -76,7 +78,7 @@ def find_sorted(haystack: Longs | Ints, needles: Longs | Ints) -> tuple[Ints, Ma
 
 
 def runs_of(first: NDArray[Any], stop: NDArray[Any]) -> Longs:
-    """The ranges from each `first` to before its `stop`, end to end."""
+    """Returns the ranges from each `first` to before its `stop`, end to end."""
     length = stop.astype(np.int64) - first
     places: Longs = np.arange(length.sum()) + np.repeat(
         first - (np.cumsum(length) - length), length
@@ -85,7 +87,7 @@ def runs_of(first: NDArray[Any], stop: NDArray[Any]) -> Longs:
 
 
 def sparse_rows(values: NDArray[Any], columns: Ints, row_start: Longs, width: int) -> Any:
-    """A SciPy array that shares `columns`, which 64-bit starts would make it copy."""
+    """Returns a SciPy array that shares `columns`, which 64-bit starts would make it copy."""
     from scipy.sparse import csr_array
 
     return csr_array((values, columns, row_start.astype(np.int32)), (len(row_start) - 1, width))
@@ -98,7 +100,10 @@ def marking(size: int, members: NDArray[Any]) -> Mask:
 
 
 def seconds_at(steps: NDArray[Any], dt: float) -> NDArray[np.float64]:
-    """One division, so that step 3 of 0.1 ms is 0.0003 and not a float beside it."""
+    """Returns the steps' times in seconds.
+
+    It divides once, so that step 3 of 0.1 ms is 0.0003 and not a float beside it.
+    """
     return steps.astype(np.float64) / (1000 / dt)
 
 

@@ -75,7 +75,7 @@ def new_file(target: Path) -> Iterator[Path]:
 
 @contextlib.contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """A temporary folder. What a killed process left of an earlier one is cleared."""
+    """Yields a temporary folder. What a killed process left of an earlier one is cleared."""
     place = Path(tempfile.gettempdir(), "drosim")
     _clear_remains(place)
     with explaining_full_disk(place.parent), _work_folder(place) as work:

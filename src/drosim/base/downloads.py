@@ -20,12 +20,12 @@ def is_stored(name: str) -> bool:
 
 
 def records() -> list[Path]:
-    """A file for each stored download, which is written anew when that is."""
+    """Returns a file for each stored download, which is written anew when that is."""
     return list(home().glob(f"resources/*/{RECORD}"))
 
 
 def stored_files(name: str, files: list[str], place: str) -> tuple[list[Path], str]:
-    """Their paths, once they are checked, and what users should know of them."""
+    """Returns a download's paths, once they are checked, and what users should know of them."""
     if not is_stored(name):
         raise InputError(
             f"{place} needs {name}, which is not in the store. Get it with `drosim "

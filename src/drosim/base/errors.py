@@ -98,7 +98,7 @@ def sorted_remarks(remarks: Iterable[Remark]) -> SortedRemarks:
 
 
 def warn(message: Remark) -> None:
-    """The warning points at the nearest caller outside drosim. A `Note` is only logged."""
+    """Gives a warning that points at the nearest caller outside drosim. A `Note` is only logged."""
     if isinstance(message, Note):
         logging.getLogger(__name__).info("note: %s", message.text)
         return
@@ -118,19 +118,19 @@ def raise_if_out_of_memory(error: Exception) -> None:
 
 
 def shown(value: object) -> str:
-    """A value as a message quotes it: short, and on one line."""
+    """Returns a value as a message quotes it: short, and on one line."""
     text = repr(value) if isinstance(value, str) else " ".join(str(value).split())
     return text if len(text) <= 80 else text[:77] + "..."
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """A sentence with the known words nearest to `word`, led by a space; or nothing."""
+    """Returns a sentence with the known words nearest to `word`, led by a space; or nothing."""
     near = _nearest(word, known)
     return f" Did you mean {', '.join(near)}?" if near else ""
 
 
 def spelt_alike(word: str, known: Iterable[str], things: str) -> str:
-    """As `suggest`, for cells and chemicals, where one letter makes another thing."""
+    """Suggests as `suggest` does, for cells and chemicals, where one letter makes another thing."""
     near = _nearest(word, known)
     if near and near[0].casefold() == word.casefold():
         return f" Did you mean {near[0]}?"

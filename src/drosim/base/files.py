@@ -22,7 +22,9 @@ def sha256_of(path: Path) -> str:
 
 
 def checksum_of(path: Path) -> str:
-    """XXH3-128: it finds damage at the speed of memory, and is no defence against forgery."""
+    """Returns a file's XXH3-128, which finds damage at the speed of memory, and is no defence
+    against forgery.
+    """
     checksum = xxhash.xxh3_128()
     with path.open("rb") as file:
         while block := file.read(2**20):
@@ -42,7 +44,7 @@ def nearest_existing(path: Path) -> Path:
 
 
 def free_disk(path: Path) -> int:
-    """Bytes free where `path` is, or would be."""
+    """Returns the bytes free where `path` is, or would be."""
     return shutil.disk_usage(nearest_existing(path)).free
 
 
@@ -62,7 +64,7 @@ def to_json(document: object) -> str:
 
 
 def json_pieces(document: object, **options: Any) -> Iterator[str]:
-    """What `json.dumps` gives, but that a `SharedList` is never indented."""
+    """Yields what `json.dumps` gives, but that a `SharedList` is never indented."""
     shared = []
     mark = uuid.uuid4().hex
 
@@ -80,13 +82,15 @@ def json_pieces(document: object, **options: Any) -> Iterator[str]:
 
 
 def seal_of(document: Mapping[str, object]) -> str:
-    """A checksum of its keys other than `checksum`, which their order and layout do not change."""
+    """Returns a checksum of a document's keys other than `checksum`, which their order and layout
+    do not change.
+    """
     content = {key: value for key, value in document.items() if key != "checksum"}
     return xxhash.xxh3_128_hexdigest("".join(json_pieces(content, sort_keys=True)).encode())
 
 
 def is_altered(document: Mapping[str, object]) -> bool:
-    """One that was never sealed cannot tell."""
+    """Returns whether a document differs from its seal. One that was never sealed cannot tell."""
     return "checksum" in document and document["checksum"] != seal_of(document)
 
 
@@ -95,7 +99,10 @@ def checksums_in(folder: Path) -> dict[str, str]:
 
 
 def read_versioned(path: Path, newest: int) -> Any:
-    """A JSON object with a `format` that we can read. Raises ValueError if it is no such object."""
+    """Reads a JSON object with a `format` that we can read.
+
+    Raises ValueError if it is no such object.
+    """
     return parse_versioned(path.read_bytes(), path, newest)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 def film(
     figure: Any, changing: Sequence[Any], changes: Iterable[object], is_paletted: bool = True
 ) -> Iterator[Any]:
-    """An image after each of `changes`. Only the `changing` artists are drawn again."""
+    """Yields an image after each of `changes`. Only the `changing` artists are drawn again."""
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from PIL import Image
 

@@ -40,7 +40,7 @@ class DamagedResultError(DrosimError):
 
 
 def check_if_stored(path: Path) -> None:
-    """A file that drosim wrote into one of its folders must be as it was written."""
+    """Raises if a file that drosim wrote into one of its folders is not as it was written."""
     for name in (RECORD, ANALYSIS_RECORD, SENSE_RECORD):
         try:
             record = json.loads((path.parent / name).read_bytes())
@@ -61,7 +61,7 @@ def check_folder(
 
 
 def changed_files(folder: Path, record: Mapping[str, Any], record_name: str) -> list[str]:
-    """Those that are missing, or not as they were written."""
+    """Returns the folder's files that are missing, or not as they were written."""
     return ([record_name] if is_altered(record) else []) + [
         name
         for name, checksum in record["files"].items()
@@ -70,7 +70,10 @@ def changed_files(folder: Path, record: Mapping[str, Any], record_name: str) -> 
 
 
 def check_replaceable(folder: Path, force: bool) -> None:
-    """Only `force` replaces anything, and only a result that holds nothing of the user's."""
+    """Raises if the folder may not be replaced.
+
+    Only `force` replaces anything, and only a result that holds nothing of the user's.
+    """
     try:
         name = next((n for n in (RECORD, ANALYSIS_RECORD) if (folder / n).exists()), SENSE_RECORD)
         record = json.loads((folder / name).read_bytes())
@@ -119,7 +122,7 @@ def is_report(path: Path, fingerprint: str | None = None) -> bool:
 
 @contextlib.contextmanager
 def folder_for(out: Destination, force: bool) -> Iterator[Path]:
-    """One that becomes `out`, or a temporary one."""
+    """Yields a folder that becomes `out`, or a temporary one."""
     if out is None:
         with scratch_folder() as scratch:
             yield scratch

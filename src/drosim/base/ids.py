@@ -33,7 +33,7 @@ _SPREADSHEET_DIGITS = 15
 
 
 def exact_below(dtype: np.dtype[Any]) -> int:
-    """The first whole number that a float of this type may hold in place of another."""
+    """Returns the first whole number that a float of this type may hold in place of another."""
     return int(2 ** (np.finfo(dtype).nmant + 1))
 
 
@@ -66,7 +66,7 @@ def is_list(value: object) -> bool:
 
 
 def parse_ids(values: Any, place: str) -> Longs:
-    """A list of IDs, or one by itself."""
+    """Parses a list of IDs, or one by itself."""
     if isinstance(values, list) and all(type(v) is str and len(v) < 19 for v in values):
         digits = "".join(values)
         if digits.isascii() and digits.isdecimal() and all(values):  # as a result stores them
@@ -81,7 +81,9 @@ def parse_ids(values: Any, place: str) -> Longs:
 
 
 def could_be_rounded(ids: Longs) -> Mask:
-    """Long IDs that end as a spreadsheet, a float64, or a printed float64 would leave them."""
+    """Returns which IDs are long, and end as a spreadsheet, a float64, or a printed float64 would
+    leave them.
+    """
     survives_float = ids.astype(np.float64).astype(np.uint64) == ids.astype(np.uint64)
     ends_in_zeros = ids % np.where(ids < 10**17, 10, 100) == 0
     suspect: Mask = (ids >= 10**_SPREADSHEET_DIGITS) & ends_in_zeros | (
@@ -91,7 +93,7 @@ def could_be_rounded(ids: Longs) -> Mask:
 
 
 def look_rounded(ids: Longs) -> bool:
-    """Whether too many of these distinct IDs have rounded endings for it to be chance."""
+    """Returns whether too many of these distinct IDs have rounded endings for it to be chance."""
     long = ids[ids >= 10**_SPREADSHEET_DIGITS]
     chance = np.where(long < 10**17, 0.6, 0.02)  # that a true ID of this length ends so
     return bool(could_be_rounded(long).all() and np.log10(chance).sum() < -5)

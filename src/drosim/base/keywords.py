@@ -14,7 +14,9 @@ _Returned = TypeVar("_Returned")
 def explaining_keywords(
     elsewhere: Mapping[str, str] | None = None, more: Callable[[], Iterable[str]] = tuple
 ) -> Callable[[Callable[_Arguments, _Returned]], Callable[_Arguments, _Returned]]:
-    """`elsewhere` has advice for names that belong within another option.
+    """Returns a decorator that explains a keyword which the function does not take.
+
+    `elsewhere` has advice for names that belong within another option.
 
     `more` gives the names that the function takes as its `**keywords`.
     """

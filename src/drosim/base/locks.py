@@ -16,7 +16,10 @@ class LockedError(Exception):
 
 @contextlib.contextmanager
 def holding(lock: Path) -> Iterator[bool]:
-    """Never waits. It yields False, without a lock, on a file system that has none."""
+    """Takes the lock if it is free, and never waits.
+
+    It yields False, without a lock, on a file system that has none.
+    """
     from filelock import FileLock
 
     with contextlib.ExitStack() as stack:
@@ -31,7 +34,10 @@ def holding(lock: Path) -> Iterator[bool]:
 
 
 def _has_locks(folder: Path) -> bool:
-    """Tried on a file of our own, since filelock may report a missing feature as a held lock."""
+    """Returns whether the folder's file system has locks.
+
+    It tries a file of our own, since filelock may report a missing feature as a held lock.
+    """
     from filelock import FileLock
 
     with tempfile.TemporaryDirectory(prefix=".lock.partial-", dir=folder) as private:
@@ -43,12 +49,15 @@ def _has_locks(folder: Path) -> bool:
 
 
 def this_process() -> str:
-    """A word that can be part of a file's name."""
+    """Returns a word for this process that can be part of a file's name."""
     return f"{_this_machine()}_{os.getpid()}"
 
 
 def has_ended(process: str) -> bool:
-    """`process` may go on after a _. Of one on another machine we cannot tell, so it is alive."""
+    """Returns whether a process has ended.
+
+    `process` may go on after a _. Of one on another machine we cannot tell, so it is alive.
+    """
     import psutil
 
     own = re.match(f"{_this_machine()}_([0-9]+)", process)

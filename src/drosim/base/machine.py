@@ -18,7 +18,7 @@ _MEMORY_FILES = (
 
 
 def free_memory(root: Path = _ROOT) -> int:
-    """Bytes that can be allocated without swapping or being killed."""
+    """Returns the bytes that can be allocated without swapping or being killed."""
     import psutil
 
     free = int(psutil.virtual_memory().available)
@@ -52,7 +52,7 @@ def _core_quotas(root: Path) -> tuple[int, ...]:
 
 @functools.cache
 def own_cache_bytes(root: Path = _ROOT) -> int | None:
-    """Of one core's second-level cache, where the system tells."""
+    """Returns the size of one core's second-level cache, where the system tells it."""
     for cache in (root / "sys/devices/system/cpu/cpu0/cache").glob("index*"):
         size = _text(cache / "size").strip()
         if _numbers(cache / "level") == [2] and size[:-1].isdecimal() and size[-1] in "KM":
@@ -61,7 +61,7 @@ def own_cache_bytes(root: Path = _ROOT) -> int | None:
 
 
 def _control_groups(root: Path, controller: str) -> Iterator[Path]:
-    """This process's control group and those above it, since each may set a limit."""
+    """Yields this process's control group and those above it, since each may set a limit."""
     for line in _text(root / "proc/self/cgroup").splitlines():
         _, controllers, path = line.split(":", 2)
         if not controllers or controller in controllers.split(","):
@@ -82,5 +82,5 @@ def _words(path: Path) -> list[str]:
 
 
 def _numbers(path: Path) -> list[int]:
-    """The file's numbers, without "max" and "-1", which both mean no limit."""
+    """Returns the file's numbers, without "max" and "-1", which both mean no limit."""
     return [int(word) for word in _words(path) if word.isdecimal()]

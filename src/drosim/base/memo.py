@@ -22,7 +22,10 @@ class Memo(Generic[_Value]):
         self._lock = threading.RLock()
 
     def get(self, key: Hashable, make: Callable[[], _Value]) -> _Value:
-        """Threads take turns, so each value is made once."""
+        """Returns the value for a key, which is made if it is not kept.
+
+        Threads take turns, so each value is made once.
+        """
         with self._lock:
             if key not in self._values:
                 self._values[key] = make()
@@ -57,7 +60,7 @@ class Cache:
 
 
 def content_of(*arrays: NDArray[Any] | None) -> tuple[Hashable, ...]:
-    """A key for these arrays."""
+    """Returns a key for these arrays."""
     return tuple(
         None
         if a is None

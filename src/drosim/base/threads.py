@@ -8,7 +8,7 @@ from drosim.base.machine import usable_cores
 
 
 def cores_to_use(threads: int | None) -> int:
-    """More threads than cores would only take turns."""
+    """Returns the threads to use. More threads than cores would only take turns."""
     if threads is None:
         return usable_cores()
     whole = isinstance(threads, numbers.Integral) and not isinstance(threads, bool)

@@ -13,7 +13,10 @@ _LONGEST_MS = 1e15
 
 
 def parse_time(value: object, place: str) -> float:
-    """Milliseconds of a text such as "250ms" or "1.5s". `place` ends with the value's name."""
+    """Returns the milliseconds of a text such as "250ms" or "1.5s".
+
+    `place` ends with the value's name.
+    """
     match = _TIME.fullmatch(value) if isinstance(value, str) else None
     if not match or match[2] not in _MS_PER_UNIT:
         raise InputError(
@@ -28,7 +31,7 @@ def parse_time(value: object, place: str) -> float:
 
 
 def format_time(ms: float) -> str:
-    """The text that `parse_time` turns back into exactly `ms`."""
+    """Returns the text that `parse_time` turns back into exactly `ms`."""
     return f"{float(ms)!r}".removesuffix(".0") + "ms"
 
 
@@ -37,7 +40,7 @@ def to_steps(ms: float, dt: float) -> int:
 
 
 def step_at(ms: float, dt: float, place: str, tell: Callable[[str], None]) -> int:
-    """The nearest step. `tell` hears if that moved the time. `place` ends with its name."""
+    """Returns the nearest step. `tell` hears if that moved the time. `place` ends with its name."""
     step = to_steps(ms, dt)
     if not is_on_a_step(ms, dt):
         tell(
@@ -50,7 +53,7 @@ def step_at(ms: float, dt: float, place: str, tell: Callable[[str], None]) -> in
 def stretch_of_run(
     start: str | None, stop: str | None, steps: int, dt: float, place: str
 ) -> tuple[int, int]:
-    """The steps from `start` to before `stop`, which by default are the run's."""
+    """Returns the steps from `start` to before `stop`, which by default are the run's."""
     first, end = (
         usual if time is None else step_at(parse_time(time, name), dt, name, warn)
         for time, name, usual in ((start, f"{place}: start", 0), (stop, f"{place}: stop", steps))

@@ -25,12 +25,14 @@ def with_side(name: str, side: str | None) -> str:
 
 
 def neuron_name(number: object, kind: str | None, side: str | None) -> str:
-    """Such as "DNp01 (R) 10001"."""
+    """Returns a name such as "DNp01 (R) 10001"."""
     return f"{with_side(kind, side)} {number}" if kind else with_side(str(number), side)
 
 
 def with_paper_name(name: str, paper_names: Mapping[str, str]) -> str:
-    """Such as "CB0701/MN9 (L)", for a name that is a type, or one with its side or ID."""
+    """Returns a name such as "CB0701/MN9 (L)", for one that is a type, or a type with its side or
+    ID.
+    """
     first = re.match(r"[^\s,]+(?=$|, | \(| \d| #)", name)
     if not first or first[0] not in paper_names:
         return name

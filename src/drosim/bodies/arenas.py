@@ -24,7 +24,10 @@ class BuiltInArena(Arena):
         self._is_visible = any(key in values for key in _VISIBLE)
 
     def panorama(self, pose: Pose, seconds: float) -> Floats | None:
-        """The drum and the looms are far away, so walking does not move them."""
+        """Returns what the fly sees.
+
+        The drum and the looms are far away, so walking does not move them.
+        """
         if not self._is_visible:
             return None
         values = self._values
@@ -47,7 +50,10 @@ class BuiltInArena(Arena):
         return picture
 
     def odours(self, pose: Pose, seconds: float) -> Mapping[str, tuple[float, float]]:
-        """Each falls by a factor of e in every `reach` from its source."""
+        """Returns each odour's strength at the antennae.
+
+        It falls by a factor of e in every `reach` from its source.
+        """
         heading = math.radians(pose.heading)
         strengths = dict[str, tuple[float, float]]()
         dx = math.cos(heading) * self._antennae / 2
@@ -70,7 +76,7 @@ class BuiltInArena(Arena):
         return place_of(things[0], seconds) if things else None
 
     def _discs(self, pose: Pose, seconds: float) -> Iterator[tuple[float, float, float]]:
-        """The azimuth, elevation and radius of each."""
+        """Yields the azimuth, elevation and radius of each disc."""
         for target in self._values["target"]:
             azimuth, radius = _as_seen(pose, *place_of(target, seconds), target["radius"])
             yield azimuth, 0, radius
@@ -87,7 +93,10 @@ def place_of(thing: Keys, seconds: float) -> tuple[float, float]:
 
 
 def _as_seen(pose: Pose, x: float, y: float, radius: float) -> tuple[float, float]:
-    """Its azimuth and its angular radius. Nothing is solid, so the fly may be inside it."""
+    """Returns an object's azimuth and angular radius.
+
+    Nothing is solid, so the fly may be inside it.
+    """
     distance = math.hypot(x - pose.x, y - pose.y)
     azimuth = (math.degrees(math.atan2(x - pose.x, y - pose.y)) - pose.heading) % 360
     return azimuth, math.degrees(math.asin(radius / distance)) if distance > radius else 90

@@ -103,7 +103,10 @@ def new_organ(name: str, body: BodyKeys, context: Context, remarks: list[Remark]
 
 
 def idle_drives(body: BodyKeys, arena: ArenaKeys, context: Context) -> Iterator[Drive]:
-    """One for each organ, with a channel for each of its cells. The loop adds their rates."""
+    """Yields a drive for each organ, with a channel for each of its cells.
+
+    The loop adds their rates.
+    """
     for name, keys in body.organs.items():
         if keys is not False:
             organ = new_organ(name, body, context, remarks := list[Remark]())

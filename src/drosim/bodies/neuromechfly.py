@@ -115,7 +115,10 @@ class NeuroMechFly(Body):
         return self._data.qpos
 
     def _raw_pose(self, heading_before: float) -> Doubles:
-        """MuJoCo's fly starts along x, with y to its left."""
+        """Returns the pose of the simulated fly.
+
+        MuJoCo's fly starts along x, with y to its left.
+        """
         (forwards, left, _) = self._data.xpos[self._rig.root]
         axes = self._data.xmat[self._rig.root]
         turn = -math.degrees(math.atan2(axes[3], axes[0])) - heading_before
@@ -123,7 +126,7 @@ class NeuroMechFly(Body):
 
 
 def renderer(width: int, height: int) -> Callable[[Doubles], Any]:
-    """From a posture to a picture."""
+    """Returns a function from a posture to a picture."""
     try:
         rig, data = _rig_and_data()
         import mujoco

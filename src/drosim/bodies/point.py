@@ -7,7 +7,7 @@ from drosim.bodies.protocols import Body, Pose
 
 class Point(Body):
     def __init__(self, is_tethered: bool) -> None:
-        """A tethered one turns, and stays where it is."""
+        """A tethered body turns, and stays where it is."""
         self.is_tethered = is_tethered
         self.x = 0.0
         self.y = 0.0

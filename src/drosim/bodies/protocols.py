@@ -56,7 +56,7 @@ class Body(ABC):
         """
 
     def state(self) -> Mapping[str, ArrayLike]:
-        """All that changes as it moves, for a fork or a checkpoint.
+        """Returns all that changes as it moves, for a fork or a checkpoint.
 
         Returns:
             Numbers or arrays by name; by default, those among its attributes.
@@ -78,7 +78,7 @@ class Body(ABC):
         )
 
     def posture(self) -> ArrayLike:
-        """What a result keeps of it beside the pose, such as its joints' angles.
+        """Returns what a result keeps of it beside the pose, such as its joints' angles.
 
         Returns:
             As many numbers at every call; by default none.

@@ -51,7 +51,10 @@ def summary_of(group: str, command: str = "__init__") -> str:
 
 
 def build_parser(wanted: Collection[str] | None = None) -> argparse.ArgumentParser:
-    """With the flags of the `wanted` commands, by default of all. Each sets `handler`."""
+    """Builds the parser with the flags of the `wanted` commands, by default of all.
+
+    Each sets `handler`.
+    """
     parser = _MainParser(
         prog="drosim", description="Simulate the fruit fly's nervous system, exactly."
     )

@@ -12,7 +12,7 @@ def add_json(parser: argparse.ArgumentParser) -> None:
 
 
 def given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
-    """Those of these flags that have a value, as keywords."""
+    """Returns those of these flags that have a value, as keywords."""
     return {name: value for name in names if (value := getattr(arguments, name)) is not None}
 
 

@@ -18,7 +18,7 @@ _ID_COLUMNS = ("id", "pre", "post")
 def say_listing(
     arguments: Namespace, table: pa.Table, name: str, synthetic: bool, is_written: bool = False
 ) -> None:
-    """`name` is the connectome's."""
+    """Prints a table of cells or connections. `name` is the connectome's."""
     rows = rows_to_print(arguments, table)
     if arguments.out and not is_written:
         save_table(arguments, table, synthetic)
@@ -43,7 +43,10 @@ def file_written(arguments: Namespace) -> Mapping[str, str]:
 
 
 def rows_to_print(arguments: Namespace, table: pa.Table) -> list[Row]:
-    """IDs become text, which a reader of JSON that has only doubles cannot round."""
+    """Returns a table's rows for printing.
+
+    IDs become text, which a reader of JSON that has only doubles cannot round.
+    """
     limit = arguments.limit
     if limit is not None and limit < 0:
         raise InputError(f"--limit {limit} is negative. It is the number of rows to show.")

@@ -76,7 +76,7 @@ class _Signalled(KeyboardInterrupt):
 
 @contextlib.contextmanager
 def _stopping_on_signals() -> Iterator[None]:
-    """A scheduler's SIGTERM, or a closed terminal, ends the command as Ctrl-C does."""
+    """Makes a scheduler's SIGTERM, or a closed terminal, end the command as Ctrl-C does."""
 
     def stop(number: int, _: object) -> None:
         for other in taken:  # a second one must not cut the clean-up short

@@ -36,7 +36,9 @@ def say_json(document: object) -> None:
 def say_table(
     header: Sequence[str] | None, rows: Iterable[Sequence[object]], digits: int | None = None
 ) -> None:
-    """Columns of numbers are aligned to the right. Without a header, it is a list of facts.
+    """Prints a table.
+
+    Columns of numbers are aligned to the right. Without a header, it is a list of facts.
 
     Fractions have `digits` significant ones, or else two decimals.
     """

@@ -58,7 +58,7 @@ def _trial_row(trial: TrialSummary) -> tuple[object, ...]:
 
 
 def _most_active(folder: Path, run: RunData) -> list[tuple[object, ...]]:
-    """From the stored rates, so that no spike has to be read again."""
+    """Returns the most active cells from the stored rates, so that no spike is read again."""
     with pq.ParquetFile(folder / RATES) as file:
         table = file.read(["id", "type", "side", "rate", "stimulated", "silenced"])
     rate, stimulated, silenced = (

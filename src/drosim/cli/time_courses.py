@@ -13,7 +13,7 @@ from drosim.engine.result import read_result
 
 
 def say_frame(arguments: Namespace, ask: Callable[..., Any], units: str, **options: Any) -> None:
-    """`ask` is a method of `Result`."""
+    """Prints the table that `ask` returns. `ask` is a method of `Result`."""
     result = read_result(arguments.result)
     frame = ask(result, arguments.neurons, **given(arguments, "by", "start", "stop"), **options)
     table = pa.Table.from_pandas(frame, preserve_index=False)

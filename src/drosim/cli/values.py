@@ -9,7 +9,7 @@ from drosim.base.errors import InputError, shown
 
 
 def parse_values(text: str, place: str) -> list[Any]:
-    """A list such as 10,20,40, in which FIRST:LAST:COUNT stands for evenly spaced numbers."""
+    """Parses a list such as 10,20,40. FIRST:LAST:COUNT stands for evenly spaced numbers."""
     values: list[Any] = []
     for word in map(str.strip, text.split(",")):
         match [parse_value(part) for part in word.split(":")]:

@@ -22,7 +22,7 @@ _SIDES = {
 
 
 def annotate(ids: Longs, sign: NDArray[np.int8], columns: Mapping[str, pa.Array]) -> pa.Table:
-    """The standard columns, empty where `columns` lacks them, and then its others."""
+    """Returns the standard columns, empty where `columns` lacks them, and then its others."""
     labels = {
         name: columns.get(name, pa.nulls(len(ids))).cast(pa.string()) for name in LABEL_COLUMNS
     }
@@ -31,7 +31,7 @@ def annotate(ids: Longs, sign: NDArray[np.int8], columns: Mapping[str, pa.Array]
 
 
 def standard_sides(values: pa.Array) -> pa.Array:
-    """L, R or M, however they were spelled. Anything else is empty."""
+    """Returns the sides as L, R or M, however they were spelled. Anything else is empty."""
     codes, labels = coded(values)
     return pa.array([*(_SIDES.get(label.casefold()) for label in labels), None], pa.string()).take(
         codes
@@ -39,7 +39,10 @@ def standard_sides(values: pa.Array) -> pa.Array:
 
 
 def coded(values: pa.Array | pa.ChunkedArray) -> tuple[Ints, list[str]]:
-    """Each row's index into the distinct values as text. An empty row has the index after them."""
+    """Returns each row's index into the distinct values as text.
+
+    An empty row has the index after them.
+    """
     if isinstance(values, pa.ChunkedArray):
         values = values.combine_chunks()
     encoded = values.dictionary_encode()
@@ -51,7 +54,10 @@ def coded(values: pa.Array | pa.ChunkedArray) -> tuple[Ints, list[str]]:
 
 
 def coded_numbers(values: pa.ChunkedArray) -> tuple[Ints, list[Decimal | None]]:
-    """As `coded`, for numbers or their text. Decimals keep an ID whole, and 0.1 as it is shown."""
+    """Codes numbers or their text as `coded` does.
+
+    Decimals keep an ID whole, and 0.1 as it is shown.
+    """
     is_flag = pa.types.is_boolean(values.type)
     codes, labels = coded((values.cast(pa.int8()) if is_flag else values).cast(pa.string()))
     texts = (label.strip().replace(",", ".") for label in labels)
@@ -59,13 +65,13 @@ def coded_numbers(values: pa.ChunkedArray) -> tuple[Ints, list[Decimal | None]]:
 
 
 def numbers_in(values: pa.ChunkedArray) -> Doubles:
-    """NaN where there is none."""
+    """Returns the number in each row, or NaN where there is none."""
     codes, numbers = coded_numbers(values)
     return np.array([*numbers, None], np.float64)[codes]
 
 
 def column_named(annotations: pa.Table, name: str, *, lists_too: bool = False) -> str:
-    """The column that a user means by `name`, in any letter case."""
+    """Returns the column that a user means by `name`, in any letter case."""
     names: list[str] = annotations.column_names
     matches = [name] if name in names else [n for n in names if n.casefold() == name.casefold()]
     if not matches:

@@ -165,7 +165,7 @@ class Connectome:
 
 
 def with_names(fly: Connectome, names: str | None) -> Connectome:
-    """The same connectome, whose selectors take types by the names of another release."""
+    """Returns the same connectome, whose selectors take types by the names of another release."""
     if names not in fly._views:
         view = fly._views[names] = copy.copy(fly)
         view.selecting = fly.selecting.with_names(names)
@@ -173,7 +173,7 @@ def with_names(fly: Connectome, names: str | None) -> Connectome:
 
 
 def to_frame(table: pa.Table, synthetic: bool) -> "pd.DataFrame":
-    """A frame that owns its data, and says in `attrs` whether it is synthetic."""
+    """Returns a frame that owns its data, and says in `attrs` whether it is synthetic."""
     frame: pd.DataFrame = table.to_pandas(integer_object_nulls=True).copy()
     frame.attrs["synthetic"] = synthetic
     return frame
@@ -191,7 +191,10 @@ def select_indices(
 
 
 def assemble(name: str, graph: Graph, annotations: pa.Table, origin: Origin) -> Connectome:
-    """A connectome from a newly built graph. Groups that name no neuron in it are left out."""
+    """Returns a connectome from a newly built graph.
+
+    Groups that name no neuron in it are left out.
+    """
     inputs = graph.input_synapses()
     median = float(np.median(inputs)) if len(inputs) else 0.0
     facts = Facts(_content_hash(graph, annotations), int(inputs.sum()), median)
@@ -202,7 +205,7 @@ def assemble(name: str, graph: Graph, annotations: pa.Table, origin: Origin) -> 
 def fitting_groups(
     ids: Longs, annotations: pa.Table, choices: Iterable[tuple[str, str]]
 ) -> dict[str, str]:
-    """For each group's name, the first of its selectors that names a neuron.
+    """Returns, for each group's name, the first of its selectors that names a neuron.
 
     Of parts with | between them, it takes all that name any.
     """
@@ -216,7 +219,10 @@ def fitting_groups(
 
 
 def _content_hash(graph: Graph, annotations: pa.Table) -> str:
-    """Stored results find their connectome by this, so it can never change."""
+    """Returns the hash of a connectome's content.
+
+    Stored results find their connectome by it, so it can never change.
+    """
     digest = hashlib.sha256(b"drosim connectome 1\n")
     codes, labels = coded(annotations["transmitter"])  # numbered in order of first appearance
     sizes = np.array([len(graph.ids), len(graph.targets)], np.int64)

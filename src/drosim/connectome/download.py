@@ -105,7 +105,7 @@ def _request(url: str, headers: dict[str, str]) -> requests.Response:
 
 
 def _first_byte(response: requests.Response, url: str, part: Path) -> int:
-    """Where in the file the body begins: 0 if the server has ignored the range."""
+    """Returns where in the file the body begins: 0 if the server has ignored the range."""
     status = f"the server answered {response.status_code} {response.reason}"
     if response.status_code in _BUSY:
         wait = response.headers.get("Retry-After", "")

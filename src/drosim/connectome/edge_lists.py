@@ -20,14 +20,14 @@ from drosim.tables.values import to_ids, to_numbers
 
 @contextlib.contextmanager
 def open_columns(path: Path, *names: str) -> Iterator[tuple[Table, list[int]]]:
-    """A table that must have these columns, and their positions."""
+    """Yields a table that must have these columns, and their positions."""
     header = header_with(*([name] for name in names))
     with open_table(path, header, f"header with the columns {', '.join(names)}") as table:
         yield table, [table.require([name]) for name in names]
 
 
 def to_synapses(column: Column, *, signed: bool = False, scale: float | None = None) -> Ints:
-    """With a `scale`, its products are rounded."""
+    """Converts a column to synapse counts. With a `scale`, its products are rounded."""
     counts = to_numbers(column) if scale is None else np.rint(to_numbers(column) * scale)
     for wrong, problem in (
         (
@@ -47,7 +47,7 @@ def to_synapses(column: Column, *, signed: bool = False, scale: float | None = N
 
 
 def edge_batches(table: Table, columns: Sequence[int]) -> Iterator[tuple[Longs, Longs, Ints]]:
-    """Presynaptic IDs, postsynaptic IDs and synapse counts."""
+    """Yields presynaptic IDs, postsynaptic IDs and synapse counts."""
     with progress_bar("Reading edges", table.row_count, " rows") as advance:
         for pre, post, weight in table.batches(columns):
             synapses = to_synapses(weight)
@@ -58,7 +58,7 @@ def edge_batches(table: Table, columns: Sequence[int]) -> Iterator[tuple[Longs, 
 def collect(
     batches: Iterable[tuple[Longs, Longs, Ints]], ids: Longs, source: str
 ) -> tuple[EdgeCollector, int]:
-    """The edges between `ids`, and the count of rows that touch anything else."""
+    """Returns the edges between `ids`, and the count of rows that touch anything else."""
     import pandas as pd
 
     index = pd.Index(ids)
@@ -74,7 +74,10 @@ def collect(
 
 
 def check_not_rounded(ids: Longs, source: str) -> None:
-    """`ids` are distinct. One ID can end in zeros by chance, but not every one of many."""
+    """Raises if a spreadsheet has rounded the IDs.
+
+    `ids` are distinct. One ID can end in zeros by chance, but not every one of many.
+    """
     if look_rounded(ids):
         raise InputError(f"{source}: every long ID, such as {ids.max()}, ends as if it {ROUNDED}")
 
@@ -85,7 +88,7 @@ def read_by_id(
     columns: Sequence[int],
     ids_of: Callable[[Column], Longs] = to_ids,
 ) -> tuple[Longs, dict[str, pa.Array]]:
-    """The table's ascending IDs, which may not repeat, and its `columns` in that order."""
+    """Returns the table's ascending IDs, which may not repeat, and its `columns` in that order."""
     id_parts = [np.empty(0, np.int64)]
     row_parts = [np.empty(0, np.int64)]
     parts: list[list[pa.Array]] = [[] for _ in columns]
@@ -113,6 +116,6 @@ def read_by_id(
 
 
 def aligned(values: pa.Array, their_ids: Longs, ids: Longs) -> pa.Array:
-    """`values`, which follow the ascending `their_ids`, for each of `ids`, or null."""
+    """Returns `values`, which follow the ascending `their_ids`, for each of `ids`, or null."""
     places, found = find_sorted(their_ids, ids)
     return values.take(pa.array(places, mask=~found))

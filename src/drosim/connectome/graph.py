@@ -22,14 +22,14 @@ class Graph:
     synapses: Ints
 
     def matrix(self, min_synapses: int = 1) -> Any:
-        """The synapses as a SciPy array of senders × targets."""
+        """Returns the synapses as a SciPy array of senders × targets."""
         values = self.synapses.astype(np.float64)
         if min_synapses > 1:
             values *= self.synapses >= min_synapses
         return sparse_rows(values, self.targets, self.row_start, len(self.ids))
 
     def synapses_with(self, cells: Mask, is_upstream: bool, min_synapses: int = 1) -> Longs:
-        """Each neuron's synapses onto these cells, or else from them."""
+        """Returns each neuron's synapses onto these cells, or else from them."""
         matrix = self.matrix(min_synapses)
         counts: Doubles = matrix @ cells if is_upstream else cells @ matrix
         return counts.astype(np.int64)
@@ -69,7 +69,7 @@ class EdgeCollector:
         self._excites[pre[synapses > 0]] = self._inhibits[pre[synapses < 0]] = True
 
     def given_signs(self) -> NDArray[np.int8]:
-        """The sign of each neuron's weights; 0 if it has no edges."""
+        """Returns the sign of each neuron's weights; 0 if it has no edges."""
         if (mixed := self._ids[self._excites & self._inhibits]).size:
             raise InputError(
                 f"{self._source}: neuron {mixed[0]} has both positive and negative edges, as "
@@ -100,7 +100,7 @@ class EdgeCollector:
         return mixed, lost
 
     def build(self, sign: NDArray[np.int8]) -> Graph:
-        """Sort the edges and sum repeated pairs. This uses the collector up."""
+        """Sorts the edges and sums repeated pairs. This uses the collector up."""
         pairs = np.concatenate(self._pairs)
         self._pairs = []
         synapses = np.concatenate(self._synapses)
@@ -119,7 +119,7 @@ class EdgeCollector:
         return Graph(self._ids, sign, row_start.astype(np.int64), pairs.astype(np.int32), synapses)
 
     def notes(self, dropped: int = 0, reason: str = "") -> tuple[str, ...]:
-        """What was merged by `build`, and why the caller has dropped rows."""
+        """Returns notes on what was merged by `build`, and why the caller has dropped rows."""
         counts = {
             f"Dropped {dropped:,} edge rows that {reason}.": dropped,
             f"Dropped {self._empty:,} edge rows that have no synapses.": self._empty,

@@ -59,7 +59,10 @@ class Grouping:
 
 
 def beside(labels: pa.Table, columns: Mapping[str, NDArray[Any]]) -> pa.Table:
-    """The labels and these columns, which replace any of the same name. NaN becomes null."""
+    """Returns the labels and these columns, which replace any of the same name.
+
+    NaN becomes null.
+    """
     kept = {name: labels[name] for name in labels.column_names if name not in columns}
     return pa.table(kept | {name: pa.array(c, from_pandas=True) for name, c in columns.items()})
 

@@ -84,7 +84,7 @@ class Groups:
         return np.logical_or.reduceat(np.isin(self.members, neurons), self.starts[:-1])
 
     def details(self, annotations: pa.Table) -> pa.Table:
-        """Each group's values in `columns`; or the type and side of those that an ID names."""
+        """Returns each group's values in `columns`, or the type and side that its ID names."""
         first = np.append(self.members, 0)[self.starts[:-1]]  # a read-out may have no cells
         if self.wholes is not None:
             others = replace(self, wholes=None).details(annotations)
@@ -108,7 +108,9 @@ class Groups:
 def named_sets(
     selecting: Selecting, given: Any, place: str, remarks: list[Remark] | None = None
 ) -> Groups:
-    """From a selector, a list of selectors, a list of IDs, or a dict of those by name."""
+    """Returns sets of neurons from a selector, a list of selectors, a list of IDs, or a dict of
+    those by name.
+    """
     if not isinstance(given, Mapping):
         items = list(given) if is_list(given) else [given]
         if all(isinstance(item, str) for item in items):
@@ -127,7 +129,10 @@ def named_sets(
 
 
 def by_columns(annotations: pa.Table, by: By, among: Ints) -> Groups:
-    """A group for each value, or set of values. Neurons without the first one are left out."""
+    """Returns a group for each value, or set of values.
+
+    Neurons without the first one are left out.
+    """
     columns = columns_named(annotations, by)
     columns = ["id"] if "id" in columns else columns
     codes, labels = coded(annotations[columns[0]])

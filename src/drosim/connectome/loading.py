@@ -54,7 +54,10 @@ def _with_new_groups(fly: Connectome) -> Connectome:
 
 
 def _brought_up_to_date(fly: Connectome) -> Connectome:
-    """An earlier drosim gave these wrong groups, and ignored their verified transmitters."""
+    """Returns the connectome with its groups and transmitters mended.
+
+    An earlier drosim gave these wrong groups, and ignored their verified transmitters.
+    """
     from drosim.connectome.datasets import lee_lab
 
     origin = replace(
@@ -71,7 +74,9 @@ def _brought_up_to_date(fly: Connectome) -> Connectome:
 
 
 def opened(connectome: Connectome | str) -> Connectome:
-    """The same object as last time if the same files are sound, since runs share work by it."""
+    """Returns the same object as last time if the same files are sound, since runs share work by
+    it.
+    """
     if isinstance(connectome, Connectome):
         return connectome
     fly = load(connectome)
@@ -83,7 +88,9 @@ def opened(connectome: Connectome | str) -> Connectome:
 def same_connectome(
     identity: ConnectomeIdentity, given: Connectome | str | None, user: object
 ) -> Connectome:
-    """The one with the `name` and `content_hash` that `user`, such as a result, was made with."""
+    """Returns the connectome with the `name` and `content_hash` that `user`, such as a result, was
+    made with.
+    """
     wanted = identity["content_hash"]
     fly = opened(given) if given else _load_by_hash(wanted, identity["name"])
     if fly.content_hash != wanted:
@@ -95,7 +102,7 @@ def same_connectome(
 
 
 def _load_by_hash(content_hash: str, usual_name: str) -> Connectome:
-    """The connectome with this content, whatever it is called in this store."""
+    """Returns the connectome with this content, whatever it is called in this store."""
     for name in sorted(store.names(), key=lambda name: name != usual_name):
         with contextlib.suppress(DrosimError):  # damage to another connectome does not matter
             if store.read_manifest(name)["content_hash"] == content_hash:

@@ -39,7 +39,7 @@ class Resource(Bundle):
 
     @contextlib.contextmanager
     def fetched(self, source: Path | None, mirror: str | None) -> Iterator[tuple[list[Path], str]]:
-        """A path for each of the files, and what users should know of them."""
+        """Yields a path for each of the files, and what users should know of them."""
         from drosim.connectome.datasets import fetching
 
         with contextlib.ExitStack() as stack:
@@ -51,7 +51,9 @@ class Resource(Bundle):
             yield [path for path in paths if path], ""
 
     def opened(self, place: str) -> tuple[list[Path], str]:
-        """The same from the store, once they are checked."""
+        """Returns the stored files' paths, once they are checked, and what users should know of
+        them.
+        """
         return downloads.stored_files(self.name, [file.name for file in self.files], place)
 
     def note(self, place: str) -> str:

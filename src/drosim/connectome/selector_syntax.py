@@ -58,7 +58,7 @@ _CLOSE = re.compile(r"\)")
 
 
 def parse_selector(text: str) -> Node:
-    """`not` binds tightest, then `and`, then `or`."""
+    """Parses a selector into a tree. `not` binds tightest, then `and`, then `or`."""
     return _Parser(text).whole()
 
 

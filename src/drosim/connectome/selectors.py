@@ -75,7 +75,9 @@ class Selecting:
     def select(
         self, selector: str, place: str, folder: Path, remarks: list[Remark] | None = None
     ) -> Ints:
-        """Ascending indices, never none, and not to be written to.
+        """Returns the ascending indices that a selector names.
+
+        They are never empty, and must not be written to.
 
         `file:` paths start from `folder`. Without a list for `remarks`, they are warned of.
         """
@@ -105,7 +107,7 @@ class Selecting:
         return indices, query.remarks
 
     def first_match(self, selectors: Iterable[str]) -> Ints:
-        """What the first of these that names any neuron names; else nothing."""
+        """Returns what the first of these that names any neuron names; else nothing."""
         for selector in selectors:
             with contextlib.suppress(InputError):
                 return self.select(selector, "selector", Path(), [])
@@ -115,7 +117,7 @@ class Selecting:
         return find_sorted(self._ids, ids)[1]
 
     def indices_of(self, ids: Longs, place: str | None = None) -> Ints:
-        """An index for each ID, in the same order."""
+        """Returns an index for each ID, in the same order."""
         indices, found = find_sorted(self._ids, ids)
         if not found.all():
             missing = self._missing(np.unique(ids[~found]))

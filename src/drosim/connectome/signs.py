@@ -48,7 +48,7 @@ def transmitter_named(label: str) -> str | None:
 
 
 def dominant_transmitter(measured: Collection[str]) -> str | None:
-    """Of those that a cell has, the one fast transmitter; or else its one amine."""
+    """Returns the one fast transmitter among those that a cell has, or else its one amine."""
     fast = [name for name in measured if name in _FAST]
     chosen = fast or [name for name in measured if SIGNS.get(name)]
     return chosen[0] if len(chosen) == 1 else None
@@ -61,7 +61,10 @@ def signs_of(transmitters: pa.Array) -> NDArray[np.int8]:
 def override_signs(
     sign: NDArray[np.int8], transmitters: pa.Array, table: Mapping[str, int]
 ) -> NDArray[np.int8]:
-    """Other neurons keep their sign, which may have come with the edges. Missing is unclear."""
+    """Returns the signs with those of the table's transmitters replaced.
+
+    Other neurons keep their sign, which may have come with the edges. Missing is unclear.
+    """
     codes, labels = coded(transmitters)
     sign = sign.copy()
     for code, label in enumerate([*labels, "unclear"]):
@@ -71,7 +74,7 @@ def override_signs(
 
 
 def with_type_majority(sign: NDArray[np.int8], types: pa.Array) -> NDArray[np.int8]:
-    """Each type's cells take the sign that most of them have. A tie changes nothing."""
+    """Gives each type's cells the sign that most of them have. A tie changes nothing."""
     codes, labels = coded(types)
     majority = np.sign(np.bincount(codes, sign, len(labels) + 1)).astype(np.int8)
     majority[len(labels)] = 0  # cells without a type
@@ -85,7 +88,10 @@ def mixed_types_note(
     which: str,
     among: Ints | slice = slice(None),
 ) -> list[Remark]:
-    """One if a type, of those with a cell `among`, has both signs. It names the most divided."""
+    """Returns a remark if a type, of those with a cell `among`, has both signs.
+
+    It names the most divided.
+    """
     exciting, inhibiting, chosen = (
         np.bincount(codes[cells], minlength=len(labels) + 1)[:-1]
         for cells in (sign > 0, sign < 0, among)

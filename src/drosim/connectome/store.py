@@ -84,7 +84,10 @@ def bytes_of(name: str) -> int:
 
 
 def check_replaceable(name: str, force: bool) -> None:
-    """Importers call this first, so that nobody waits for an import that cannot be kept."""
+    """Raises if a connectome may not be stored under this name.
+
+    Importers call it first, so that nobody waits for an import that cannot be kept.
+    """
     if has(name) and not force:
         raise AlreadyThereError(
             f"There is already a connectome named {name}. Use --force to replace it."
@@ -112,7 +115,7 @@ def save(connectome: Connectome, *, force: bool = False) -> None:
 
 
 def remove(name: str) -> None:
-    """An unfinished download goes too."""
+    """Removes a connectome from the store, and any unfinished download of it."""
     folders = [folder for folder in (folder_of(name), downloads_of(name)) if folder.exists()]
     if not folders:
         raise InputError(f"There is no stored connectome named {name}.{suggest(name, names())}")
@@ -165,7 +168,7 @@ def _open(name: str, manifest: Manifest) -> Connectome:
 
 
 def _scan(file: BinaryIO, below: int | None) -> str | None:
-    """The file's checksum, or None if it has a 32-bit value that is not `below` the bound.
+    """Returns the file's checksum, or None if it has a 32-bit value that is not `below` the bound.
 
     It reads instead of mapping, so that rows which never fire never count as our memory.
     """

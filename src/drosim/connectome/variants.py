@@ -31,7 +31,7 @@ _BLOCK_EDGES = 2**20
 
 
 def resampled(graph: Graph, seed: int) -> Graph:
-    """Each edge's synapses become a Poisson count with that mean."""
+    """Returns a graph in which each edge's synapses are a Poisson count with that mean."""
     means = np.flatnonzero(np.bincount(graph.synapses))
     tables = [_poisson_table(int(mean)) for mean in means]
     counts = np.concatenate([np.empty(0, np.int64), *(count for count, _ in tables)])
@@ -49,7 +49,10 @@ def resampled(graph: Graph, seed: int) -> Graph:
 
 
 def _poisson_table(mean: int) -> tuple[Longs, Longs]:
-    """Counts, and the 32-bit draws below which each is taken. It works outwards from the mode."""
+    """Returns counts, and the 32-bit draws below which each is taken.
+
+    It works outwards from the mode.
+    """
     reach = int(8 * np.sqrt(mean)) + 10
     below = np.arange(mean, max(0, mean - reach), -1)
     above = np.arange(mean + 1, mean + reach)
@@ -59,7 +62,7 @@ def _poisson_table(mean: int) -> tuple[Longs, Longs]:
 
 
 def confidence_columns(annotations: pa.Table) -> list[str]:
-    """FlyWire's scores, or else one column that holds the confidence, or none."""
+    """Returns FlyWire's scores, or else one column that holds the confidence, or none."""
     names = annotations.column_names
     if set(SCORE_COLUMNS) <= set(names):
         return list(SCORE_COLUMNS)
@@ -69,7 +72,10 @@ def confidence_columns(annotations: pa.Table) -> list[str]:
 def redrawn_signs(
     sign: NDArray[np.int8], annotations: pa.Table, signs: Mapping[str, int], seed: int
 ) -> NDArray[np.int8]:
-    """`signs` is by transmitter. A neuron for which nothing was predicted keeps its sign."""
+    """Draws each neuron's sign from its predicted transmitters.
+
+    `signs` is by transmitter. A neuron for which nothing was predicted keeps its sign.
+    """
     raw = np.random.PCG64([seed, _SIGNS_STREAM]).random_raw(len(sign))
     draws: Doubles = (raw >> np.uint64(11)) / 2.0**53
     columns = [numbers_in(annotations[name]) for name in confidence_columns(annotations)]

@@ -19,7 +19,10 @@ _KNOWN: weakref.WeakKeyDictionary[object, Background] = weakref.WeakKeyDictionar
 
 
 def background_of(plan: Plan) -> Background | None:
-    """Each part is simulated when it is first needed. A screen's candidates share it."""
+    """Returns the plan's background activity, or None.
+
+    Each part is simulated when it is first needed. A screen's candidates share it.
+    """
     cells = plan.network.physiology
     stirs = cells.stirs_by_itself if cells else plan.experiment.parameters.threshold_mv < 0
     if not (stirs or (cells and cells.is_noisy)):
@@ -34,7 +37,10 @@ def background_of(plan: Plan) -> Background | None:
 
 
 def lone_firers(plan: Plan) -> Mask:
-    """The cells that are active without input or noise. Graded ones count, since they may be."""
+    """Returns the cells that are active without input or noise.
+
+    Graded ones count, since they may be.
+    """
     background = background_of(plan)
     cells = plan.network.physiology
     firers = background[0]() if background else None
@@ -52,7 +58,7 @@ def _busiest_window(plan: Plan) -> int:
 
 @ieee_floats()
 def _by_window(plan: Plan, is_noisy: bool) -> list[Ints]:
-    """The neuron of each spike."""
+    """Returns the neuron of each spike, window by window."""
     network = replace(plan.network, driven=NOBODY, drive_channel=NOBODY, traced=NOBODY)
     batch = choose("auto", 1, plan, 1, consider_gpu=False).create_batch(1)
     batch.start([Lane(network, 0)])

@@ -48,7 +48,10 @@ class ClosedLoop:
     def stimuli(
         self, first: int, stop: int, longest: int, source: tuple[Stimuli, Network] | None = None
     ) -> Iterator[Stimulus]:
-        """`source` stands in for the plan's schedule and network."""
+        """Yields the stimuli of these steps.
+
+        `source` stands in for the plan's schedule and network.
+        """
         planned, network = source or (self._plan.schedule.stimuli, self._plan.network)
         channels = network.drive_channel[np.searchsorted(network.driven, self._sensed)]
         while first < stop:

@@ -125,7 +125,7 @@ class Controls:
             yield self._laid_over(stimulus, chance, current)
 
     def newly_stimulated(self) -> Mask | None:
-        """The neurons that count as stimulated now; None if they are the same as last time."""
+        """Returns the neurons that count as stimulated now, or None if they have not changed."""
         threshold_mv = self.plan.experiment.parameters.threshold_mv
         driven = self.network.driven[self.rate > 0]
         injected = self.network.injected[self.current > max(threshold_mv, 0)]

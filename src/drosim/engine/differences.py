@@ -91,7 +91,7 @@ def _arrays(trial: Trial) -> _Kept:
 
 
 def _compare(left: NDArray[Any] | None, right: NDArray[Any] | None) -> ArrayCheck:
-    """`equal` is None for an array that neither side has kept."""
+    """Compares an array of two runs. `equal` is None for an array that neither side has kept."""
     forms: list[Form | None] = [
         None if a is None else {"dtype": a.dtype.name, "shape": list(a.shape)}
         for a in (left, right)
@@ -106,7 +106,7 @@ def _compare(left: NDArray[Any] | None, right: NDArray[Any] | None) -> ArrayChec
 def _first_difference(
     left: _Kept, right: _Kept, differing: list[str], ids: Longs, traced: Ints
 ) -> Difference | None:
-    """`step` is None where only the final state differs."""
+    """Finds where two runs first differ. `step` is None where only the final state differs."""
 
     def place(what: str, step: int | None, neuron: int) -> Difference:
         known = str(ids[neuron]) if 0 <= neuron < len(ids) else None
@@ -138,7 +138,7 @@ def _first_difference(
 
 
 def _first_unequal(one: NDArray[Any], other: NDArray[Any]) -> int:
-    """The first flat position where they differ, or where the shorter ends."""
+    """Returns the first flat position where they differ, or where the shorter ends."""
     shared = min(one.size, other.size)
     unequal = one.ravel()[:shared] != other.ravel()[:shared]
     return int(unequal.argmax()) if unequal.any() else shared

@@ -65,13 +65,16 @@ class Embodiment:
                 eye.adapt()
 
     def rates(self, step: int) -> NDArray[np.uint16]:
-        """In whole Hz, so that they are stored exactly."""
+        """Returns the senses' rates in whole Hz, so that they are stored exactly."""
         rows = [self._organs[name].rates(step, 1)[0] for name in self._order]
         hz: Doubles = np.rint(np.concatenate([NOBODY, *rows]))
         return hz.clip(0, 2**16 - 1).astype(np.uint16)
 
     def hear(self, stimulus: Stimulus, activity: Activity) -> None:
-        """A silenced cell still fires, but releases nothing."""
+        """Takes in the activity of the cells that move the body.
+
+        A silenced cell still fires, but releases nothing.
+        """
         neuron = activity.neuron
         slot = self._slot
         size = len(self._released)
@@ -94,7 +97,7 @@ class Embodiment:
         self._sense()
 
     def row(self) -> Doubles:
-        """Of the trajectory, with the posture after it."""
+        """Returns a row of the trajectory, with the posture after it."""
         seconds = self._ticks / (1 / TICK_S)
         target = self._arena.target(seconds)
         try:
@@ -135,7 +138,7 @@ class Embodiment:
 
 
 def sensed_drives(plan: Plan) -> dict[str, Drive]:
-    """By organ."""
+    """Returns the drives that the senses feed, by organ."""
     return {
         sense.organ: drive for drive in plan.experiment.each(Drive) if (sense := sense_of(drive))
     }

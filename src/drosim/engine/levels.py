@@ -12,7 +12,10 @@ from drosim.connectome.connectome import Connectome, select_indices
 
 
 def in_order(fly: Connectome, neurons: Any, indices: Ints, given: Any, place: str) -> Any:
-    """A dict or a Series goes by its labels, which are IDs or selectors. The rest is as given."""
+    """Returns the values in the order of the neurons.
+
+    A dict or a Series goes by its labels, which are IDs or selectors. The rest is as given.
+    """
     if not isinstance(given, Mapping):
         if not (hasattr(given, "items") and getattr(given, "ndim", 0) == 1):
             return given
@@ -44,7 +47,7 @@ def in_order(fly: Connectome, neurons: Any, indices: Ints, given: Any, place: st
 def checked_levels(
     given: object, count: int, place: str, unit: str, least: float, most: float
 ) -> Doubles:
-    """NaN stands for None."""
+    """Checks the levels, and returns one for each neuron. NaN stands for None."""
     if given is None:
         return np.array(np.nan)
     try:

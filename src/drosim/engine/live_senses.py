@@ -16,7 +16,10 @@ Organs = dict[str, LiveSense]
 
 
 def new_organs(context: Context, asked: Keys, request: Request, remarks: list[Remark]) -> Organs:
-    """Each organ in `asked` is False, True, or a dict of its keys."""
+    """Makes the organs that are asked for.
+
+    Each organ in `asked` is False, True, or a dict of its keys.
+    """
     organs = {}
     for sense in SENSES:
         if (given := asked.get(sense.organ, False)) is not False:

@@ -34,7 +34,10 @@ class PublishedCheck(TypedDict):
 
 
 def check_published(fly: Connectome, **options: Any) -> PublishedCheck:
-    """The paper's random kicks differ from ours, so this compares rates and not spikes."""
+    """Checks the published experiment.
+
+    The paper's random kicks differ from ours, so this compares rates and not spikes.
+    """
     mn9 = CELLS["MN9"][0]
     if not np.isin(np.array([mn9, *CELLS["sugar"]], np.int64), fly.graph.ids).all():
         raise InputError(f"{fly.name} lacks the paper's sugar cells or its MN9. Use {CONNECTOME}.")

@@ -561,7 +561,7 @@ def read_result(folder: str | os.PathLike[str]) -> Result:
 
 
 def run_data(result: Result | str | os.PathLike[str]) -> RunData:
-    """What lies behind a result, or in its folder."""
+    """Returns what lies behind a result, or in its folder."""
     if not isinstance(result, Result | str | os.PathLike):
         raise InputError(f"{shown(result)} is not a Result, or the folder of one.")
     return (result if isinstance(result, Result) else read_result(result))._run

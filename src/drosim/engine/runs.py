@@ -158,7 +158,7 @@ def parse(
 
 
 def connectome_of(request: Request, connectome: Connectome | str | None) -> Connectome:
-    """It takes selectors in the experiment's names."""
+    """Returns the request's connectome, which takes selectors in the experiment's names."""
     named = top_fields(request).get("connectome", DEFAULT_CONNECTOME)
     names = checked_names(request.keys.get("names"), f"{request.place}: names")
     with ieee_floats():
@@ -174,7 +174,7 @@ def execute(
     tell: Callable[[str], None] = logger.debug,
     tests_storms: bool = True,
 ) -> RunData:
-    """`tell` hears each warning as soon as it is known."""
+    """Runs a plan's trials. `tell` hears each warning as soon as it is known."""
     neurons = plan.connectome.annotations
     with ieee_floats():
         if folder is None:

@@ -113,7 +113,7 @@ class InTurn:
             self._changed.notify_all()
 
     def _wait_until(self, is_known: Callable[[], bool]) -> None:
-        """Only ever for earlier trials, which have begun already."""
+        """Waits for a verdict. It is always of an earlier trial, which has begun already."""
         with self._changed:
             while not self._changed.wait_for(is_known, 0.05):
                 stop_if_cancelled()
@@ -131,7 +131,7 @@ class Aftermath:
         self._last_with_input = [max(0, batch.step(lane) - 1) for lane in range(len(watches))]
 
     def extend(self) -> None:
-        """Each lane that has no verdict goes on, since a GPU takes no longer for all of them."""
+        """Runs on each lane that has no verdict, since a GPU takes no longer for all of them."""
         batch = self._batch
         streams = {}
         for lane, watch in enumerate(self._watches):
@@ -166,7 +166,7 @@ def judge_trials(
 
 
 def _periods(plan: Plan, watch: SustainWatch) -> tuple[int, int]:
-    """Every how many trials one is looked at, and one is followed."""
+    """Returns how often a trial is looked at, and how often one is followed, in trials."""
     look = _PAUSES_IN_A_LOOK * watch.pause
     looks = math.ceil(look / (_LOOK_SHARE * plan.steps))
     rest = max(1, watch.end - plan.steps - look)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def listed_indices(fly: Connectome, neurons: Selection) -> Ints:
-    """In the order of a list of IDs, or ascending for a selector."""
+    """Returns indices in the order of a list of IDs, or ascending for a selector."""
     if isinstance(neurons, str):
         return select_indices(fly.selecting, neurons)
     indices = fly.selecting.indices_of(parse_ids(neurons, "neurons"), "neurons")
@@ -118,7 +118,7 @@ class Stretch:
         return float(spikes) / len(indices) / self._seconds
 
     def _release_of(self, indices: Ints) -> Doubles | float:
-        """In spikes."""
+        """Returns what these cells released, in spikes."""
         _, neuron, amount = self._released
         if not len(neuron):
             return 0.0

@@ -152,7 +152,7 @@ class _Runner:
 def _alike_to(
     batch: Batch, plan: Plan, lanes: int, stop: int
 ) -> Iterator[tuple[int, dict[int, Activity]]]:
-    """As `lanes_to`, for lanes that share each stimulus."""
+    """Advances as `lanes_to` does, for lanes that share each stimulus."""
     for stimulus in plan.schedule.stimuli(batch.step(0), stop, batch.stride):
         stop_if_cancelled()
         yield stimulus.steps * lanes, batch.advance(dict.fromkeys(range(lanes), stimulus))

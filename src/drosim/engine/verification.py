@@ -187,7 +187,7 @@ def _choose(plan: Plan, backend: str, threads: int | None) -> Choice:
 
 @contextlib.contextmanager
 def _on_disk(plan: Plan, choice: Choice) -> Iterator[Result]:
-    """So that only one trial is in memory at a time."""
+    """Yields a result that is kept on disk, so that only one trial is in memory at a time."""
     with scratch_folder() as scratch:
         yield Result(execute(plan, choice, scratch / "result", tests_storms=False))
 

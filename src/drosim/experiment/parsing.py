@@ -47,7 +47,7 @@ MISPLACED = {
 
 
 def readers() -> dict[str, type[Section] | Sense]:
-    """Of every section, by its name."""
+    """Returns the reader of every section, by its name."""
     return {**{section.name: section for section in SECTIONS}, **{s.name: s for s in SENSES}}
 
 
@@ -56,7 +56,7 @@ def experiment_keys() -> tuple[str, ...]:
 
 
 def top_fields(request: Request) -> Fields:
-    """The top level, which can be checked before the connectome is loaded."""
+    """Returns the top level, which can be checked before the connectome is loaded."""
     version = request.keys.get("format", FORMAT)
     if not isinstance(version, int) or version != FORMAT:
         raise InputError(

@@ -26,7 +26,10 @@ class Use(NamedTuple):
 def profile_limits(
     profile: str | None, selecting: Selecting, drives: Sequence[Use], read: Ints | None = None
 ) -> Iterator[str]:
-    """A limit applies where all of its `drives`, `sense` and `reads` do."""
+    """Yields the warnings of a profile's known limits.
+
+    A limit applies where all of its `drives`, `sense` and `reads` do.
+    """
 
     def concerns(selector: str, cells: Ints) -> bool:
         named = selecting.with_names(COMMON).first_match([selector])

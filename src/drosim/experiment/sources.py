@@ -61,7 +61,9 @@ class Request:
         return defaults
 
     def override(self, **keys: Any) -> "Request":
-        """Keys that are not None win. A section such as `model` is merged, key by key.
+        """Returns the request with these keys changed.
+
+        Keys that are not None win. A section such as `model` is merged, key by key.
 
         The entries that have come from a profile stay.
         """

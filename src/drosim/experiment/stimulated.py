@@ -16,7 +16,10 @@ Levels = Iterable[tuple[Ints, float | None]]
 def stimulated_by(
     size: int, drives: Levels, currents: Levels, threshold_mv: float | Doubles
 ) -> Mask:
-    """Those that their input alone could fire. A cell at 0 Hz, or with a weak current, cannot."""
+    """Returns the cells that their input alone could fire.
+
+    A cell at 0 Hz, or with a weak current, cannot.
+    """
     stimulated = np.zeros(size, bool)
     if currents := list(currents):
         most_mv = np.zeros(size)
@@ -29,7 +32,7 @@ def stimulated_by(
 
 
 def thresholds_of(size: int, shared: Parameters, own: list[tuple[Ints, Keys]]) -> float | Doubles:
-    """In mV above rest."""
+    """Returns the thresholds, in mV above rest."""
     if not own:
         return shared.threshold_mv
     return by_neuron(size, "v_threshold", shared.v_threshold, own) - shared.v_rest

@@ -40,7 +40,7 @@ class ExperimentRecord(TypedDict):
 
 
 def to_record(experiment: Experiment, fly: Connectome) -> tuple[ExperimentRecord, Arrays]:
-    """The record, and its tables by the file names that it gives them."""
+    """Returns the record, and its tables by the file names that it gives them."""
     recorder = Recorder(fly)
     sections = dict[str, object]()
     for section in SECTIONS:
@@ -73,7 +73,7 @@ def entries_of(record: ExperimentRecord, section: type[Section]) -> list[Keys]:
 
 
 def with_tables(record: ExperimentRecord, tables: Arrays) -> Keys:
-    """Its keys, with each table in place of its file's name."""
+    """Returns a record's keys, with each table in place of its file's name."""
 
     def filled(entry: Keys) -> Keys:
         return {**entry, "table": tables[entry["table"]]} if "table" in entry else entry
@@ -83,7 +83,10 @@ def with_tables(record: ExperimentRecord, tables: Arrays) -> Keys:
 
 
 def describe_experiment(record: ExperimentRecord, idle: str = "drove nothing") -> str:
-    """One sentence. It says `idle` of an experiment that has no entry of its own."""
+    """Describes an experiment in one sentence.
+
+    It says `idle` of an experiment that has no entry of its own.
+    """
     entries = [(section, entry) for section in SECTIONS for entry in entries_of(record, section)]
     clauses = [
         c
@@ -113,7 +116,7 @@ def span_of(entry: Keys, duration: float) -> tuple[float, float]:
 def stimulus_spans(
     record: ExperimentRecord, section: type[Section], table_of: Callable[[type[Section], int], Any]
 ) -> list[tuple[float, float]]:
-    """From when to when each drive, or each current, acts, in ms."""
+    """Returns the times in ms between which each drive, or each current, acts."""
     duration = parse_time(record["duration"], "duration")
     spans = set()
     for number, entry in enumerate(entries_of(record, section)):

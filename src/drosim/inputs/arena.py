@@ -72,7 +72,7 @@ class ArenaKeys(Section):
         yield from (counted(len(recorded[name]), name) for name in THINGS if name in recorded)
 
     def add_to(self, draft: Draft) -> None:
-        """It acts only through a body's senses."""
+        """Adds nothing, since an arena acts only through a body's senses."""
 
 
 def _things(entry: Entry, name: str) -> list[Keys]:

@@ -91,4 +91,7 @@ class BodyKeys(Section):
         yield f"moved the {kind} body" + (" in an open loop" if recorded["loop"] == "open" else "")
 
     def add_to(self, draft: Draft) -> None:
-        """Its senses are drives of their own, and the engine closes the loop."""
+        """Adds nothing to the plan.
+
+        Its senses are drives of their own, and the engine closes the loop.
+        """

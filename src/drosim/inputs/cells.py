@@ -47,7 +47,7 @@ class OwnValues(Section):
 
 
 def by_neuron(size: int, key: str, usual: float, entries: Iterable[tuple[Ints, Keys]]) -> Doubles:
-    """The last entry that gives a neuron this key wins."""
+    """Returns each neuron's value of a key. The last entry that gives a neuron this key wins."""
     values = np.full(size, usual)
     for neurons, given in entries:
         if key in given:

@@ -44,7 +44,7 @@ class Entry(Fields):
         return Cells(indices, str(label) or None)
 
     def listed(self, value: object, key: str) -> Ints:
-        """Indices in the order of a list of IDs, or ascending for a selector."""
+        """Returns indices in the order of a list of IDs, or ascending for a selector."""
         place = f"{self.place}: {key}"
         if isinstance(value, str):
             return self.fly.selecting.select(value, f"{place} =", self.folder, self.remarks)
@@ -62,7 +62,7 @@ class Entry(Fields):
 
 
 def expand(section: Any, keys: Collection[str], level_key: str | None) -> Iterator[Any]:
-    """A section's entries, with its short forms written out.
+    """Yields a section's entries, with its short forms written out.
 
     Those are one entry by itself, {neurons: level} where there is a level, and bare neurons where
     there is none.

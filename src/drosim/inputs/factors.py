@@ -22,7 +22,7 @@ _COLUMNS = (
 
 
 def read_factors(entry: Entry) -> Floats | None:
-    """Rows of sender, target and factor. A float32 holds any neuron's index exactly."""
+    """Reads rows of sender, target and factor. A float32 holds any neuron's index exactly."""
     if "table" in entry:  # as a result stores them
         stored = entry.get("table")
         is_file = (

@@ -58,7 +58,7 @@ class Fields:
         return key in self._values
 
     def get(self, key: str, default: object = None) -> Any:
-        """Without a default, the key is required."""
+        """Returns a key's value. Without a default, the key is required."""
         if key not in self and default is None:
             raise InputError(f"{self.place}: the key {key} is missing.")
         return self._values.get(key, default)
@@ -82,7 +82,7 @@ class Fields:
         return value
 
     def milliseconds(self, key: str, default: float | None, most: float) -> float:
-        """A number of them, or a time with a unit."""
+        """Reads a number of milliseconds, or a time with a unit."""
         if not isinstance(self.get(key, default), str):
             return self.amount(key, default, most)
         if (value := self.time(key)) > most:
@@ -108,7 +108,7 @@ class Fields:
         return parse_time(self.get(key, default), f"{self.place}: {key}")
 
     def choice(self, key: str, choices: tuple[str, ...]) -> str:
-        """The first is the default."""
+        """Reads a key that must be one of `choices`, of which the first is the default."""
         if not isinstance(value := self.get(key, choices[0]), str) or value not in choices:
             raise self.fault(
                 key, f"is not one of {', '.join(choices)}.{suggest(str(value), choices)}"

@@ -55,7 +55,7 @@ class Levelled(Timed):
 
 
 def interval_of(entry: Entry, level: object) -> tuple[float, float | None]:
-    """A table's own times count from `start`."""
+    """Reads an entry's start and stop. A table's own times count from `start`."""
     start, stop = entry.interval()
     if not isinstance(level, TimeTable) or not level.first_ms:
         return start, stop

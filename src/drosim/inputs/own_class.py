@@ -104,7 +104,7 @@ class OwnClass:
 
 
 def plain_keys(entry: Entry, key: str) -> Keys:
-    """A table that a record can hold."""
+    """Returns a table that a record can hold."""
     with contextlib.suppress(TypeError, ValueError):
         if isinstance(table := entry.get(key, {}), Mapping):
             return dict(json.loads(json.dumps(table, allow_nan=False, default=os.fspath)))
@@ -123,7 +123,7 @@ def _run(path: str, _content: bytes) -> Mapping[str, Any]:
 
 
 def _digest_of(kind: type) -> str:
-    """Of its methods' files or cells, as far as Python still has them."""
+    """Returns a digest of a class's methods' files or cells, as far as Python still has them."""
     digest = hashlib.sha256()
     for _, method in inspect.getmembers(kind, inspect.isfunction):
         with contextlib.suppress(OSError):

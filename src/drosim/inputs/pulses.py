@@ -56,7 +56,7 @@ class Train:
         return {key: value for key, value in keys.items() if value is not None}
 
     def in_steps(self, draft: Draft, place: str) -> tuple[Pulses, int]:
-        """With the steps until the last has ended."""
+        """Returns the pulses in steps, and the steps until the last has ended."""
         width = 1 if self.width is None else draft.step_at(self.width, place, "width")
         pulses = Pulses(1000 / self.frequency / draft.parameters.dt, width)
         return pulses, int(pulses.start_of(self.count - 1)) + width if self.count else draft.steps

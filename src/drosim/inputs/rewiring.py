@@ -132,7 +132,10 @@ def why_signs_cannot_be_redrawn(fly: Connectome) -> str | None:
 
 
 def _known_transmitters(wiring: Entry) -> Iterator[tuple[Cells, str]]:
-    """A result lists the cells, so that it repeats without the download."""
+    """Yields the cells whose transmitter was measured, with that transmitter.
+
+    A result lists the cells, so that it repeats without the download.
+    """
     if isinstance(wiring.get(key := "known_transmitters", False), list):
         yield from _parse_transmitters(wiring, key)
     elif wiring.flag(key):

@@ -54,7 +54,7 @@ class Recorder:
         return self._fly.cache[_LISTED].get(content_of(indices), texts)
 
     def channels(self, neurons: Ints, column: Ints, width: int) -> list[list[str]]:
-        """The IDs that follow each column of a table."""
+        """Returns the IDs that follow each column of a table."""
 
         def texts() -> SharedList:
             order = np.argsort(column, kind="stable")
@@ -69,7 +69,7 @@ class Recorder:
         return {**label, key: self.ids(cells.indices)}
 
     def table(self, values: NDArray[Any]) -> str:
-        """The name of the file that will hold them."""
+        """Keeps the values, and returns the name of the file that will hold them."""
         self.tables[name := f"{self.label}.npy"] = values
         return name
 
@@ -105,7 +105,7 @@ class Section(ABC):
 
     @classmethod
     def describe_settings(cls, recorded: Keys) -> Iterator[str]:
-        """Values that differ from the defaults, such as "shuffle = 1"."""
+        """Yields the values that differ from the defaults, such as "shuffle = 1"."""
         return iter(())
 
     @abstractmethod

@@ -27,7 +27,7 @@ class TimeTable:
 def first_outside(
     entry: Entry, values: NDArray[Any], least: float, most: float
 ) -> tuple[str, float] | None:
-    """The place and value of the first cell that is out of range or not a number."""
+    """Returns the place and value of the first cell that is out of range or not a number."""
     rows_per_block = max(1, 2**20 // values.shape[1])
     for first in range(0, len(values), rows_per_block):
         with np.errstate(over="ignore"):
@@ -62,7 +62,9 @@ def parse_table(entry: Entry, cells: Cells, dt: float) -> TimeTable:
 def _read_values(
     entry: Entry, every: float | None
 ) -> tuple[NDArray[Any], list[Any] | None, float | None, float]:
-    """With the columns' names, the ms between rows, and the time of the first."""
+    """Reads a table's values, with the columns' names, the ms between rows, and the time of the
+    first.
+    """
     source = entry.get("table")
     if not isinstance(source, str | os.PathLike) and not hasattr(source, "isna"):
         try:
@@ -80,13 +82,13 @@ def _read_values(
 
 
 def _are_positions(names: list[Any], ids: Longs) -> bool:
-    """The names that pandas and R give to columns that have none."""
+    """Returns whether these are the names that pandas and R give to columns that have none."""
     counts = [[f"{mark}{n + bool(mark)}" for n in range(len(names))] for mark in ("", "V", "X")]
     return list(map(str, names)) in counts and not np.isin(ids, np.arange(len(names))).all()
 
 
 def _map_columns(entry: Entry, cells: Cells, width: int, names: list[Any] | None) -> Ints:
-    """Which column each of the cells follows."""
+    """Returns which column each of the cells follows."""
     if "channels" in entry:
         key = "channels"
         channels = entry.get("channels")

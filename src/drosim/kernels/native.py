@@ -8,7 +8,7 @@ from drosim.base.errors import DrosimError
 
 
 def why_unavailable() -> str | None:
-    """What keeps the compiled kernel from loading, and what to do; None if it loads."""
+    """Returns what keeps the compiled kernel from loading, and what to do; None if it loads."""
     try:
         import drosim._core  # noqa: F401
     except ImportError as error:
@@ -21,7 +21,7 @@ def why_unavailable() -> str | None:
 
 @contextlib.contextmanager
 def ieee_floats() -> Iterator[None]:
-    """Round to nearest and keep subnormals in this thread, whatever the host process has set."""
+    """Rounds to nearest and keeps subnormals in this thread, whatever the host process has set."""
     if missing := why_unavailable():
         if not _floats_are_ieee():
             raise DrosimError(

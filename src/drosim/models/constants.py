@@ -54,7 +54,7 @@ class Constants:
         )
 
     def to_record(self) -> ConstantsRecord:
-        """Those that depend on `exp`, to the bit."""
+        """Returns the constants that depend on `exp`, to the bit."""
         a, b, c = (f"{value.view(np.uint32):08x}" for value in (self.a, self.b, self.c))
         return {"a": a, "b": b, "c": c, "A": self.membrane_decay}
 
@@ -66,6 +66,8 @@ class Constants:
 
 @functools.lru_cache(maxsize=1024)
 def rounded_exp(power: float) -> float:
-    """Correctly rounded, so the same on every platform, which the C library's is not."""
+    """Returns exp correctly rounded, and so the same on every platform, which the C library's is
+    not.
+    """
     context = decimal.Context(prec=60, rounding=decimal.ROUND_HALF_EVEN, traps=[])
     return float(context.exp(decimal.Decimal.from_float(power)))

@@ -78,7 +78,7 @@ class Model:
         return {a.name: state[a.name][neurons] for a in self.state if not a.first}
 
     def reported(self, network: "Network", state: Arrays) -> Arrays:
-        """The columns of a result. Adding 0 makes −0 into +0."""
+        """Returns the columns of a result. Adding 0 makes −0 into +0."""
         return {
             array.column: state[array.name] + (network.constants.v_rest if array.is_voltage else 0)
             for array in self.state

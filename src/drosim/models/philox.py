@@ -9,7 +9,10 @@ _LOW = 0xFFFFFFFF
 
 
 def philox(counter: tuple[ArrayLike, ...], key: tuple[int, int]) -> NDArray[np.int64]:
-    """Four rows of random words, with a column for each counter. Counter words broadcast."""
+    """Returns four rows of random words, with a column for each counter.
+
+    Counter words broadcast.
+    """
     words: list[NDArray[Any]] = [np.asarray(word).astype(np.uint64) for word in counter]
     x0, x1, x2, x3 = words
     key0, key1 = key
@@ -26,5 +29,5 @@ def philox(counter: tuple[ArrayLike, ...], key: tuple[int, int]) -> NDArray[np.i
 
 
 def kick_words(seed: int, trial: int, ids: NDArray[np.int64], step: int) -> NDArray[np.int64]:
-    """The neurons' words for the four steps around `step`; row `step % 4` is for this one."""
+    """Returns the neurons' words for the four steps around `step`, whose own row is `step % 4`."""
     return philox((step // 4, trial, ids & _LOW, ids >> 32), (seed & _LOW, seed >> 32))

@@ -55,7 +55,7 @@ class Snapshot:
         return self.state | {name: getattr(self, name) for name in names}
 
     def widened(self, network: Network) -> "Snapshot":
-        """For a network of model 2, which with nothing set is model 1."""
+        """Returns this snapshot for a network of model 2, which with nothing set is model 1."""
         if self.has_amounts or not network.model.has_amounts:
             return self
         state = network.model.at_rest(network) | self.state

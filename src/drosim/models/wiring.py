@@ -27,5 +27,5 @@ class Wiring:
         return self.row_start[senders + 1] - self.row_start[senders]
 
     def edges_of(self, senders: Ints) -> Longs:
-        """Their rows, end to end."""
+        """Returns the places of these senders' edges, row after row."""
         return runs_of(self.row_start[senders], self.row_start[senders + 1])

@@ -104,7 +104,10 @@ def _on_connectome(fly: Connectome, experiment: Experiment) -> Iterator[Remark]:
 
 
 def _on_output(drive: Drive, experiment: Experiment, wiring: Wiring) -> Iterator[Remark]:
-    """A cell may act without a sign: by teaching, or through a gap."""
+    """Yields remarks on driven cells that can do nothing.
+
+    A cell may act without a sign: by teaching, or through a gap.
+    """
     acting = [rule.teachers.indices for rule in experiment.each(Plasticity)]
     for gap in experiment.each(Gap):
         acting += [gap.senders.indices, *([gap.receivers.indices] if gap.both_ways else [])]

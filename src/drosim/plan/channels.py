@@ -50,14 +50,15 @@ class Channels:
         return any(s.varies and s.first <= step < s.stop for s in self._sources)
 
     def row_ends(self, step: int) -> int:
-        """The first later step at which a table or a pulse may change."""
+        """Returns the first later step at which a table or a pulse may change."""
         now = [s for s in self._sources if s.varies and s.first <= step < s.stop]
         return min(
             (step + (s.hold or 1) - (step - s.first) % (s.hold or 1) for s in now), default=2**62
         )
 
     def total(self, first: int, steps: int, convert: Callable[[Doubles], Doubles]) -> Doubles:
-        """The sum, in the order written, of `convert(value)`: a row for each step, or one for all.
+        """Returns the sum, in the order written, of `convert(value)`: a row for each step, or one
+        for all.
 
         No source may start or stop within these steps.
         """
@@ -86,7 +87,7 @@ class Channels:
 
 
 def _as_index(places: NDArray[Any]) -> _Index:
-    """A slice is far quicker than a list."""
+    """Returns the places as a slice where it can, which is far quicker than a list."""
     if len(places) and (np.diff(places) == 1).all():
         return slice(places[0], places[-1] + 1)
     return places.astype(np.intp)

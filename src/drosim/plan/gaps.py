@@ -13,7 +13,7 @@ _MOST_COUPLING = 0.5  # of a receiver's voltage difference, in one step
 
 
 def gap_tables(draft: Draft, leak: Doubles, kind: Ints) -> Arrays:
-    """`leak` is each kind's 1 − A."""
+    """Builds the tables of the gap junctions. `leak` is each kind's 1 − A."""
     total = 0
     for gap in draft.couplings:
         total += len(gap.senders) * len(gap.receivers) * (1 + gap.both_ways)
@@ -58,7 +58,7 @@ def spikelet_receivers(gap: Coupling) -> Ints:
 
 
 def _pairs(gap: Coupling) -> Longs:
-    """Each link once, with its receiver in the high word."""
+    """Returns each link once, with its receiver in the high word."""
     senders, receivers = (
         side.ravel().astype(np.int64) for side in np.meshgrid(gap.senders, gap.receivers)
     )

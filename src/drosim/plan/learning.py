@@ -29,7 +29,7 @@ _LAYOUTS = Cached(lambda: Memo[_Layout](2))
 
 
 def learning_tables(draft: Draft, wiring: Wiring) -> tuple[Arrays, Floats, Ints]:
-    """With each edge's first factor, and its synapses."""
+    """Builds the tables of the plastic edges, with each edge's first factor and its synapses."""
     rules = draft.learning_rules
     ends = [(r.place, content_of(r.senders, r.targets, r.teachers, r.first_factors)) for r in rules]
     key = (graph_key(draft), draft.min_synapses, *ends) if rules else ()
@@ -117,7 +117,7 @@ def eligibility_decay(draft: Draft, rule: LearningRule) -> np.float32:
 
 
 def _edges_between(wiring: Wiring, senders: Ints, targets: Ints, least: int) -> tuple[Ints, Longs]:
-    """Their senders and places."""
+    """Returns the senders and places of the edges between these cells."""
     synapses = wiring.weights if wiring.synapses is None else wiring.synapses
     edges = wiring.edges_of(senders)
     kept = marking(len(wiring.ids), targets)[wiring.targets[edges]] & (synapses[edges] >= least)

@@ -77,7 +77,7 @@ def _physiology(
 
 
 def record_constants(draft: Draft, physiology: Physiology) -> dict[str, object]:
-    """Those that depend on `exp`, to the bit."""
+    """Returns the constants that depend on `exp`, to the bit."""
     cells = [
         {**{name: f"{kind[name].view(np.uint32):08x}" for name in _FROM_EXP}, "A": float(decay)}
         for kind, decay in zip(physiology.tables["kinds"], physiology.membrane_decay, strict=True)
@@ -92,7 +92,7 @@ def undrivable(draft: Draft, physiology: Physiology) -> Ints:
 
 
 def _kinds_of_cell(draft: Draft) -> tuple[list[CellValues], Ints]:
-    """The distinct values, with the commonest first, and each neuron's place among them."""
+    """Returns the distinct values, with the commonest first, and each neuron's place among them."""
     usual = CellValues.usual(draft.parameters)
     places = {usual: 0}
     kind = np.zeros(draft.fly.n_neurons, np.int32)

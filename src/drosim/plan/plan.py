@@ -78,7 +78,9 @@ class Plan:
 
     @ieee_floats()
     def also_driving(self, drive: Drive) -> "Plan":
-        """As if the experiment had this steady drive too, without planning the rest again."""
+        """Returns the plan as if the experiment had this steady drive too, without planning the
+        rest again.
+        """
         draft = self.schedule.draft.with_own_drives()
         drive.add_to(draft)
         schedule = self.schedule.with_drives_of(draft)
@@ -110,7 +112,10 @@ def draft_of(fly: Connectome, experiment: Experiment) -> Draft:
 def make_plan(
     fly: Connectome, experiment: Experiment, stored_constants: ConstantsRecord | None = None
 ) -> Plan:
-    """`stored_constants` are those of an earlier run that this one is to repeat."""
+    """Turns an experiment into the arrays that a back end runs.
+
+    `stored_constants` are those of an earlier run that this one is to repeat.
+    """
     draft = draft_of(fly, experiment)
     constants = Constants.of(experiment.parameters)
     if stored_constants:

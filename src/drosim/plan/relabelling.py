@@ -70,7 +70,10 @@ def relabelled(graph: Graph, new: Ints) -> Graph:
 
 
 def _new_labels(draft: Draft, seed: int) -> Ints:
-    """Cells that cannot be driven stay among themselves, so that every drive is still allowed."""
+    """Shuffles the neurons' labels.
+
+    Cells that cannot be driven stay among themselves, so that every drive is still allowed.
+    """
     size = draft.fly.n_neurons
     annotations = draft.fly.annotations
     own = [(neurons, values) for neurons, values, _ in draft.own_values]

@@ -43,7 +43,7 @@ class Scaler:
         self._unscaled = int(self._latest.sum(dtype=np.int64)) - sum(b.total for b in self._bundles)
 
     def weights(self, factors: Sequence[float], place: str) -> tuple[Ints, float, int]:
-        """A new array, with its unit and its total size."""
+        """Returns a new array, with its unit and its total size."""
         for bundle in self._bundles:
             factor = math.prod((factors[number] for number in bundle.pathways), start=1.0)
             if factor != bundle.factor:
@@ -68,7 +68,7 @@ class Scaler:
 
 
 def _bundled(graph: Graph, scalings: Sequence[Scaling]) -> Iterator[tuple[tuple[int, ...], Ints]]:
-    """The pathways of each bundle, in the order written, and its edges."""
+    """Yields the pathways of each bundle, in the order written, and its edges."""
     pathways_of: list[tuple[int, ...]] = [()]
     joined: dict[tuple[int, int], int] = {}  # by a bundle and a further pathway
     passes = list(_passes(len(graph.ids), scalings))

@@ -80,14 +80,16 @@ class Schedule:
         return twin
 
     def stimuli(self, first: int, stop: int, longest: int) -> Iterator[Stimulus]:
-        """Cover the steps from `first` to before `stop`, `longest` at most at a time."""
+        """Yields stimuli that cover the steps from `first` to before `stop`, `longest` at most at a
+        time.
+        """
         changes = self._changes[bisect.bisect_right(self._changes, first) :]
         for end in (*changes[: bisect.bisect_left(changes, stop)], stop):
             yield from self._between_changes(first, end, longest)
             first = end
 
     def without_input(self, first: int, stop: int, longest: int, like: int) -> Iterator[Stimulus]:
-        """As `stimuli`, with all input and noise off, and the silences of step `like`."""
+        """Yields stimuli with all input and noise off, and the silences of step `like`."""
         chance = np.zeros((1, self.drives.count), np.int64)
         current = np.zeros((1, self.currents.count), np.float32)
         silenced, held, *_ = self._period_at(like)
@@ -114,7 +116,9 @@ class Schedule:
             )
 
     def _period_at(self, step: int) -> _Period:
-        """The same arrays for as long as nothing changes, so that short stimuli stay cheap."""
+        """Returns the input at a step: the same arrays for as long as nothing changes, so that
+        short stimuli stay cheap.
+        """
         period = bisect.bisect_right(self._changes, step)
         latest = self._latest
         if latest is None or latest[0] != period:
@@ -126,7 +130,9 @@ class Schedule:
         return latest[1]
 
     def _row_at(self, step: int, end: int) -> tuple[Longs, Floats]:
-        """A closed loop asks for one row many times."""
+        """Returns the input of one row, and keeps it, since a closed loop asks for one row many
+        times.
+        """
         key = (bisect.bisect_right(self._changes, step), end)
         latest = self._latest_row
         if latest is None or latest[0] != key:
@@ -144,7 +150,9 @@ class Schedule:
         return (leak * millivolts).astype(np.float32)
 
     def chance_of(self, rate: Doubles) -> Doubles:
-        """Whole numbers up to 2³², so their float64 sum is the exact integer sum."""
+        """Returns the chances of a kick as whole numbers up to 2³², so that their float64 sum is
+        the exact integer sum.
+        """
         chance = np.asarray(rate * self._dt)
         chance /= 1000
         chance *= 2**32

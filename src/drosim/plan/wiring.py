@@ -20,14 +20,19 @@ _WIRINGS = Cached(lambda: Memo[Wiring](_KEPT_EDGES, lambda wiring: 1 + len(wirin
 
 
 def prepared_wiring(draft: Draft) -> Wiring:
-    """The very same object as before, if a recent draft asked for the same edges."""
+    """Returns a draft's wiring: the very same object as before, if a recent draft asked for the
+    same edges.
+    """
     factors = tuple(scaling.factor for scaling in draft.scalings)
     ends = content_of(*(end for s in draft.scalings for end in (s.senders, s.targets)))
     drawn = graph_key(draft)
     least = draft.min_synapses
 
     def wire() -> Wiring:
-        """An experiment that changes no edge uses the store's own arrays, without a copy."""
+        """Builds the wiring.
+
+        An experiment that changes no edge uses the store's own arrays, without a copy.
+        """
         graph = _graph_of(draft)
         wiring = functools.partial(Wiring, graph.ids, graph.row_start, graph.targets)
         if least == 1 and not factors:
@@ -46,7 +51,9 @@ def prepared_wiring(draft: Draft) -> Wiring:
 
 
 def graph_key(draft: Draft) -> tuple[object, ...]:
-    """Equal for drafts of one connectome that have the same edges and synapses."""
+    """Returns a key that is equal for drafts of one connectome that have the same edges and
+    synapses.
+    """
     signs = None if draft.shuffle is None else draft.sign
     return draft.shuffle, draft.resample, content_of(draft.new_label, signs)
 

@@ -70,7 +70,7 @@ def row_name(data: AnalysisData, row: Row, labels: Sequence[str]) -> str:
 def label_with_title(
     ax: "Axes", data: AnalysisData, rows: list[Row], labels: Sequence[str]
 ) -> list[str]:
-    """The rows' names. What they all share becomes the plot's title."""
+    """Returns the rows' names. What they all share becomes the plot's title."""
     shared = [name for name in labels[1:] if len({row[name] for row in rows}) == 1]
     if shared:
         ax.figure.suptitle(as_text(row_name(data, rows[0], shared)), size="medium")
@@ -79,7 +79,7 @@ def label_with_title(
 
 
 def of_readout(data: AnalysisData, table: pa.Table, readout: str | None) -> tuple[pa.Table, str]:
-    """Its rows and its name; by default the first's."""
+    """Returns a read-out's rows and its name, by default the first's."""
     asked = [entry["name"] for entry in data.record["readouts"]]
     asked = asked or data.table["readout"].to_pylist()
     if (readout := readout or asked[0]) not in asked:
@@ -90,7 +90,7 @@ def of_readout(data: AnalysisData, table: pa.Table, readout: str | None) -> tupl
 
 
 def axis_label(data: AnalysisData, before: str, readout: str | None) -> str:
-    """Such as "Change in rate of MN9, Hz"."""
+    """Returns a label such as "Change in rate of MN9, Hz"."""
     text = f"{before} {data.quantity(readout)}".strip()
     if readout and data.has_cells(readout):
         text += f" of {as_text(data.shown({'readout': readout}, 'readout'))}"
@@ -107,7 +107,10 @@ def draw_ranked(
     top: int,
     ax: "Axes | None",
 ) -> "Axes":
-    """`columns` hold the value, its interval and its q."""
+    """Draws the largest values with their intervals.
+
+    `columns` hold the value, its interval and its q.
+    """
     labels = data.labels
     if readout or labels[1:]:
         table, readout = of_readout(data, table, readout)
@@ -145,7 +148,7 @@ def draw_effects(data: AnalysisData, readout: str | None, top: int, ax: "Axes | 
 def draw_conditions(
     data: AnalysisData, table: pa.Table, down: str, value: str, top: int, ax: "Axes | None"
 ) -> "Axes":
-    """A heat map of the label `down` × all other labels."""
+    """Draws a heat map of the label `down` × all other labels."""
     across = [name for name in reversed(data.labels) if name != down]
     cells: dict[str, dict[tuple[Any, ...], float]] = {}
     names = {}
@@ -171,7 +174,7 @@ def draw_conditions(
 
 
 def varied_keys(data: AnalysisData) -> list[str]:
-    """Those with several values come first."""
+    """Returns the varied keys, those with several values first."""
     varied = [name for name in data.labels if name not in _NAMED]
     return sorted(varied, key=lambda name: len(data.table[name].unique()) == 1)
 
@@ -184,7 +187,7 @@ def draw_curves(
     ax: "Axes | None",
     mark: tuple[str, float] | None = None,
 ) -> "Axes":
-    """`mark` is a named line across them."""
+    """Draws a read-out along a varied key. `mark` is a named line across them."""
     varied = varied_keys(data)
     if not varied or (x or varied[0]) not in varied:
         raise InputError(

@@ -20,7 +20,7 @@ _THINGS = {"post": ("o", "black"), "target": ("o", figures.STORM), "odour": ("*"
 
 
 def arrow(heading: float) -> Any:
-    """A marker that points that way."""
+    """Returns a marker that points that way."""
     turned = np.array([1j, -0.6 - 1j, -0.5j, 0.6 - 1j, 1j]) * np.exp(-1j * np.radians(heading))
     return np.column_stack([turned.real, turned.imag])
 
@@ -63,7 +63,7 @@ def draw_heading(run: RunData, ax: "Axes | None") -> "Axes":
 
 
 def draw_decoder(run: RunData, ax: "Axes | None", trial: int | None = None) -> "Axes":
-    """The mean over trials, or one."""
+    """Draws the decoder's rates: the mean over trials, or one trial."""
     if not (len(run.trajectory) and decoder_cells(run)):
         raise InputError("This body's decoder has no cells.")
     edges = np.unique(
@@ -86,7 +86,7 @@ def draw_decoder(run: RunData, ax: "Axes | None", trial: int | None = None) -> "
 
 
 def _decoder_rates(run: RunData, edges: Longs, trial: int | None) -> Doubles:
-    """By group and bin."""
+    """Returns the decoder's rates by group and bin."""
     groups = decoder_cells(run).values()
     trials = range(len(run.trials)) if trial is None else [trial]
     cells = np.unique(np.concatenate(list(groups)))

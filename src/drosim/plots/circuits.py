@@ -29,7 +29,7 @@ _BAR = "|-|,widthA=0,widthB=0.35"
 
 
 def height_of(circuit: Circuit, width: float) -> float:
-    """In inches."""
+    """Returns a circuit's height in inches."""
     return 0.9 + _INCHES_DOWN * len(_rows(circuit, width))
 
 
@@ -51,7 +51,7 @@ def draw_circuit(circuit: Circuit, *, ax: "Axes | None" = None) -> "Axes":
 
 
 def _rows(circuit: Circuit, width: float) -> list[list[CircuitNode]]:
-    """A depth that is too wide takes several."""
+    """Returns the nodes in rows by depth. A depth that is too wide takes several."""
     most = max(2, int(width / _INCHES_ACROSS))
     rows = []
     for _, group in itertools.groupby(circuit.nodes, lambda node: node["depth"]):
@@ -82,7 +82,9 @@ def _draw_node(ax: "Axes", node: CircuitNode, place: Point) -> "Text":
 
 
 def _label_spots(ax: "Axes", curves: list[Any], nodes: list[Point]) -> list[Point]:
-    """Near the middle of each, but clear of the other edges, the labels and the nodes."""
+    """Places each edge's label near its middle, but clear of the other edges, the labels and the
+    nodes.
+    """
     spots: list[Point] = []
     for curve in curves:
         others = np.vstack([(9, 9), *spots, *(each for each in curves if each is not curve)])
@@ -108,13 +110,16 @@ def _draw_edge(
 
 
 def _inches(ax: "Axes") -> Doubles:
-    """Of a unit along each axis."""
+    """Returns the inches of a unit along each axis."""
     size = np.multiply(ax.get_position().size, figures.inches_of(ax))
     return np.asarray(size / [1, np.subtract(*ax.get_ylim())])
 
 
 def _distances(ax: "Axes", points: Doubles, others: Doubles) -> Doubles:
-    """In inches across. A node is about twice as wide as it is high."""
+    """Returns the distances between points, in inches across.
+
+    A node is about twice as wide as it is high.
+    """
     return np.asarray(np.hypot(*((points[:, np.newaxis] - others) * _inches(ax) * [1, 2]).T).T)
 
 

@@ -28,14 +28,16 @@ def axes_or_new(axes: "Axes | None", inches: tuple[float, float] | None = None) 
 
 
 def new_axes(width: float, height: float, dpi: int = 100) -> Any:
-    """In inches, on a figure that pyplot does not know, so that no window opens."""
+    """Returns axes of this size in inches, on a figure that pyplot does not know, so that no window
+    opens.
+    """
     from drosim.plots.paper import PaperFigure
 
     return PaperFigure((width, height), dpi, layout="constrained").subplots()
 
 
 def panels(axes: "Axes", count: int, columns: int | None = None) -> list[Any]:
-    """So many axes in the place of these, which become the first."""
+    """Returns so many axes in the place of these, which become the first."""
     columns = columns or min(count, 3 if inches_of(axes)[0] > 5 else 2)
     place = axes.get_subplotspec()
     assert place, "axes of a figure's grid have one"
@@ -52,7 +54,7 @@ def row_count(top: int) -> int:
 
 
 def label_rows(axes: "Axes", names: Sequence[str], places: Any = None) -> None:
-    """From the top down. The names are `as_text` already, and shrink to fit."""
+    """Labels the rows from the top down. The names are `as_text` already, and shrink to fit."""
     points = 0.6 * 72 * inches_of(axes)[1] * axes.get_position().height / 0.77
     size = min(9, max(4, points / max(1, len(names))))
     axes.set_yticks(range(len(names)) if places is None else places, names, size=size)
@@ -60,13 +62,13 @@ def label_rows(axes: "Axes", names: Sequence[str], places: Any = None) -> None:
 
 
 def as_text(name: object) -> str:
-    """A name from data as a label: short, printable, and never read as mathematics."""
+    """Returns a name from data as a label: short, printable, and never read as mathematics."""
     text = "".join(letter if letter.isprintable() else " " for letter in str(name))
     return (text if len(text) <= _LONGEST else text[: _LONGEST - 1] + "…").replace("$", r"\$")
 
 
 def add_legend(axes: "Axes", entries: Sequence[tuple[Any, object]]) -> None:
-    """Above the plot, where it hides nothing."""
+    """Puts a legend above the plot, where it hides nothing."""
     if names := [as_text(name) for _, name in entries]:
         column_inches = 0.7 + 0.08 * max(map(len, names))
         axes.legend(
@@ -81,7 +83,7 @@ def add_legend(axes: "Axes", entries: Sequence[tuple[Any, object]]) -> None:
 
 
 def mark_origin(axes: "Axes", synthetic: bool, stormed: bool) -> "Axes":
-    """A picture may travel without its report, so it carries the two main caveats."""
+    """Writes the two main caveats on a picture, since it may travel without its report."""
     if caveats := ", ".join(
         (["synthetic network"] if synthetic else []) + (["stormed"] if stormed else [])
     ):

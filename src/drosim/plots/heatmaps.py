@@ -21,7 +21,10 @@ def draw_heatmap(
     is_change: bool,
     label: str = "Rate, Hz",
 ) -> "Axes":
-    """Each column picks its strongest rows in turn, so that a weak condition is shown too."""
+    """Draws rates as a heat map.
+
+    Each column picks its strongest rows in turn, so that a weak condition is shown too.
+    """
     from matplotlib import colors
 
     size = np.abs(np.nan_to_num(hz))

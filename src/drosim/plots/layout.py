@@ -20,7 +20,7 @@ Point = tuple[float, float]
 def lay_out(
     rows: list[list[str]], edges: list[tuple[str, str]], port_width: float
 ) -> tuple[dict[str, Point], list[Doubles]]:
-    """The nodes' centres, and points along each edge, up to where its arrow begins."""
+    """Returns the nodes' centres, and points along each edge, up to where its arrow begins."""
     row_of: dict[Hashable, int] = {name: y for y, row in enumerate(rows) for name in row}
     chains: list[list[Hashable]] = []
     for number, (pre, post) in enumerate(edges):
@@ -36,7 +36,10 @@ def lay_out(
 
 
 def _across(row_of: dict[Hashable, int], chains: list[list[Hashable]]) -> dict[Hashable, float]:
-    """Each row is sorted by where its neighbours are. The sweep with the fewest crossings wins."""
+    """Places the nodes across their rows.
+
+    Each row is sorted by where its neighbours are. The sweep with the fewest crossings wins.
+    """
     links = [link for chain in chains for link in itertools.pairwise(chain)]
     links = [(a, b) if row_of[a] < row_of[b] else (b, a) for a, b in links]
     rows = [[item for item in row_of if row_of[item] == y] for y in range(max(row_of.values()) + 1)]
@@ -64,7 +67,10 @@ def _across(row_of: dict[Hashable, int], chains: list[list[Hashable]]) -> dict[H
 
 
 def _spread_ends(courses: list[Doubles], width: float) -> None:
-    """Edges meet a node side by side, at its top or bottom. Within a row they pass below."""
+    """Spreads the edges' ends, so that they meet a node side by side, at its top or bottom.
+
+    Within a row they pass below.
+    """
     sides = collections.defaultdict(list)
     for course in courses:
         for end, toward, reach in ((0, 1, _LEAVES_AT), (-1, -2, _ARRIVES_AT)):
@@ -76,7 +82,7 @@ def _spread_ends(courses: list[Doubles], width: float) -> None:
 
 
 def _smooth(course: Doubles) -> Doubles:
-    """Cubic Béziers that are upright at their ends. A lane is straight beside the nodes."""
+    """Returns cubic Béziers that are upright at their ends. A lane is straight beside the nodes."""
     ahead = np.array([0, np.sign(course[1, 1] - course[0, 1])])
     lanes = [point + side * 0.25 * ahead for point in course[1:-1] for side in (-1, 1)]
     t = np.linspace(0, 1, 15)[:, np.newaxis]

@@ -43,19 +43,19 @@ class RunPlots:
         return f"<Plots: {', '.join(f'{name}()' for name in self.names)}>"
 
     def __call__(self, neurons: Selection = "all", **options: Any) -> Any:
-        """The usual plot, which is `rates`."""
+        """Draws the usual plot, which is `rates`."""
         return self.rates(neurons, **options)
 
     def paths(self, *, ax: "Axes | None" = None) -> "Axes":
-        """A body's path in each trial, from above."""
+        """Draws a body's path in each trial, from above."""
         return behaviour.draw_paths(self._run, ax)
 
     def heading(self, *, ax: "Axes | None" = None) -> "Axes":
-        """A body's heading against time, beside a drum's."""
+        """Draws a body's heading against time, beside a drum's."""
         return behaviour.draw_heading(self._run, ax)
 
     def decoder(self, *, ax: "Axes | None" = None) -> "Axes":
-        """The rates of the cells that move a body."""
+        """Draws the rates of the cells that move a body."""
         return behaviour.draw_decoder(self._run, ax)
 
     def raster(
@@ -69,7 +69,10 @@ class RunPlots:
         stop: str | None = None,
         ax: "Axes | None" = None,
     ) -> "Axes":
-        """One trial's spikes, in a band for each of the `top` types. A large band is a sample."""
+        """Draws one trial's spikes, in a band for each of the `top` types.
+
+        A large band is a sample.
+        """
         chosen = select_indices(self._run.selecting, neurons)
         stretch = self._stretch(start, stop)
         asked = row_count(top), self._trial(trial), *stretch
@@ -91,7 +94,8 @@ class RunPlots:
         stop: str | None = None,
         ax: "Axes | None" = None,
     ) -> "Axes":
-        """The `top` types' mean rates over time, with a band of one standard error over trials.
+        """Draws the `top` types' mean rates over time, with a band of one standard error over
+        trials.
 
         Stimulated cells are shown if `neurons` asks for them, or if nothing else fires.
         """
@@ -132,7 +136,10 @@ class RunPlots:
         return self._with_time_axis(ax, stretch)
 
     def types(self, *, top: int = 15, ax: "Axes | None" = None) -> "Axes":
-        """The unstimulated types that respond most. With a baseline, each bar begins at it."""
+        """Draws the unstimulated types that respond most.
+
+        With a baseline, each bar begins at it.
+        """
         rows = [row for row in self._run.responses.rows if not row["stimulated"]][: row_count(top)]
         colours = [figures.SILENCED if row["role"] else figures.RESPONSE for row in rows]
         spread = [row["rate_sd"] or 0 for row in rows]
@@ -158,7 +165,7 @@ class RunPlots:
         return self._marked(ax)
 
     def voltage(self, *, trial: int = 0, ax: "Axes | None" = None) -> "Axes":
-        """The first six recorded neurons."""
+        """Draws the voltage of the first six recorded neurons."""
         ids = self._run.protocol.require_traced_ids()
         trial = self._trial(trial)
         ax = axes_or_new(ax)
@@ -173,7 +180,7 @@ class RunPlots:
     def soma(
         self, *, start: str | None = None, stop: str | None = None, ax: "Axes | None" = None
     ) -> "Axes":
-        """Each neuron's mean rate at its soma, if the connectome has positions."""
+        """Draws each neuron's mean rate at its soma, if the connectome has positions."""
         if (positions := soma_positions(self._run.neurons)) is None:
             raise InputError(
                 f"{self._run.record['connectome']['name']} has no soma positions to plot."
@@ -184,14 +191,14 @@ class RunPlots:
         return self._marked(ax)
 
     def _kept(self, key: Hashable, compute: Callable[[], _Kept]) -> _Kept:
-        """A report draws each plot twice, and reads its spikes once."""
+        """Computes a value once, since a report draws each plot twice."""
         if self._latest[0] != key:
             self._latest = key, compute()
         kept: _Kept = self._latest[1]
         return kept
 
     def _mark_events(self, ax: "Axes") -> list[tuple[Any, str]]:
-        """A stimulus that lasts throughout needs no mark."""
+        """Marks when the stimuli act. A stimulus that lasts throughout needs no mark."""
         run = self._run
         marks: dict[str, object] = {}
         for start, stop in np.multiply(
@@ -205,7 +212,10 @@ class RunPlots:
         return [(handle, name) for name, handle in marks.items()]
 
     def _traces(self, trial: int, traced: int) -> tuple[Any, Any]:
-        """Steps, and v of the first few neurons. Of a long run, each stretch's least and most."""
+        """Returns the steps, and v of the first few neurons.
+
+        Of a long run, each stretch's least and most.
+        """
         steps = self._run.steps
         lines = min(traced, _LINES)
         span = -(-steps // _TRACE_POINTS)

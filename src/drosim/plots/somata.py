@@ -16,7 +16,9 @@ _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 
 
 def soma_positions(neurons: pa.Table) -> Doubles | None:
-    """Along the two axes on which they spread most; NaN for a neuron without one."""
+    """Returns the somata's positions along the two axes on which they spread most, with NaN for a
+    neuron without one.
+    """
     columns = {plain_name(name): neurons[name] for name in neurons.column_names}
     layouts = [[name] for name in _POINT_COLUMNS if name in columns]
     for prefix in _AXIS_PREFIXES:
@@ -35,7 +37,7 @@ def soma_positions(neurons: pa.Table) -> Doubles | None:
 
 
 def _point(cell: object) -> list[float]:
-    """From a list, or from its text as Python, R, neuPrint or CAVE writes it."""
+    """Reads a position from a list, or from its text as Python, R, neuPrint or CAVE writes it."""
     if isinstance(cell, dict):
         cell = cell.get("coordinates") or [cell.get(axis) for axis in "xyz"]
     if isinstance(cell, str):
@@ -55,7 +57,7 @@ def _coordinate(cell: Any) -> float:
 
 
 def draw_somata(axes: Any, positions: Doubles, top_rate: float) -> Any:
-    """All of them, faintly. Returns the dots for `show_rates`."""
+    """Draws all somata, faintly. Returns the dots for `show_rates`."""
     from matplotlib.colors import LogNorm
 
     size = float(np.clip(300 / np.sqrt(len(positions)), 1.2, 7))

@@ -204,7 +204,9 @@ def explain(
 
 
 def circuit_of(run: RunData, targets: Mapping[str, Ints]) -> tuple[Circuit, int]:
-    """For a report, with the trials that it is of: only the first, if they must be repeated."""
+    """Returns the circuit for a report, with the trials that it is of: only the first, if they must
+    be repeated.
+    """
     plan = _plan_of(run)
     stretch = run.responses.baseline.during if run.responses.baseline else (0, run.steps)
     trials = range(1 if needs_repeating(run, plan) else len(run.trials))

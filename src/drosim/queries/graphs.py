@@ -75,7 +75,10 @@ def new_graph() -> Any:
 
 
 def write_graphml(graph: object, path: Path) -> None:
-    """XML has no way to write a control character, so that becomes U+FFFD."""
+    """Writes a graph as GraphML.
+
+    XML has no way to write a control character, so that becomes U+FFFD.
+    """
     import networkx
 
     path.write_text(_NOT_XML.sub("\ufffd", "\n".join(networkx.generate_graphml(graph))), "utf-8")

@@ -62,7 +62,7 @@ class Influence:
         return mv
 
     def onto(self, cells: Ints) -> Doubles:
-        """What each neuron gave these, as a mean over them."""
+        """Returns what each neuron gave these, as a mean over them."""
         mv = np.zeros(len(self.hz))
         mv[self.senders] = self.mv @ marking(len(mv), cells) / len(cells)
         return mv
@@ -77,7 +77,7 @@ class Influence:
 
 
 def needs_repeating(run: RunData, plan: Plan) -> bool:
-    """Whether the result does not tell what was released."""
+    """Returns whether the result does not tell what was released."""
     if not (cells := plan.network.physiology):
         return False
     return bool(cells.is_plastic or run.lacks_release or cells.tables["kinds"]["use"].any())
@@ -108,7 +108,9 @@ def _unsilenced_spikes(
 
 @ieee_floats()
 def _released_again(plan: Plan, stretch: tuple[int, int], trials: range) -> tuple[Doubles, Doubles]:
-    """By neuron, in spikes; and by plastic edge, the synapses × spikes that learning has added."""
+    """Repeats the trials, and returns what each neuron released, in spikes, and the synapses ×
+    spikes that learning has added to each plastic edge.
+    """
     network = plan.network
     (first, stop) = stretch
     assert network.physiology

@@ -120,7 +120,7 @@ def edge_table(
 def grouped_edges(
     fly: Connectome, senders: Ints, targets: Ints, grouping: Grouping, least: int
 ) -> tuple[Longs, Longs, dict[str, Any]]:
-    """The groups at both ends, and columns of what joins them."""
+    """Returns the groups at both ends, and columns of what joins them."""
     graph = fly.graph
     is_target = marking(fly.n_neurons, targets)
     if len(senders) == fly.n_neurons:

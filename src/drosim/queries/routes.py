@@ -41,7 +41,7 @@ class _Beginnings(NamedTuple):
     amount: Doubles
 
     def strongest(self, worth: Doubles, count: int) -> tuple["_Beginnings", Doubles]:
-        """By what a unit in each neuron is worth."""
+        """Keeps the strongest beginnings, by what a unit in each neuron is worth."""
         totals: Any = np.bincount(self.path, self.amount * worth[self.neuron], len(self.groups))
         best = np.argsort(-totals, kind="stable")[: min(count, np.count_nonzero(totals))]
         place = np.full(len(totals), -1)
@@ -123,7 +123,10 @@ class _Search:
         self._by_id = Grouping(fly.annotations, "id")
 
     def candidates(self, hops: int, top: int) -> list[tuple[float, Longs]]:
-        """A beginning is ranked by all the ways in which it could end, which bounds the best."""
+        """Returns the routes that may be the strongest.
+
+        A beginning is ranked by all the ways in which it could end, which bounds the best.
+        """
         arrival = self._is_target / self._is_target.sum()
         ahead = [np.zeros(len(arrival))]  # by the hops that are left
         for _ in range(hops - 1):

@@ -25,7 +25,10 @@ _HOP_COST = 0.1  # so that of two sure routes the shorter wins
 def trace(
     run: RunData, influence: Influence, targets: Mapping[str, Ints], by_id: bool, hz: Doubles
 ) -> tuple[Circuit, dict[str, Ints]]:
-    """With all the cells of each node. `hz` is each neuron's firing rate."""
+    """Returns the circuit that leads to the targets, with all the cells of each node.
+
+    `hz` is each neuron's firing rate.
+    """
     graph = _ActiveGraph(run, influence, targets, by_id)
     kept = dict.fromkeys(graph.targets.tolist())
     links = set[tuple[int, int]]()
@@ -100,7 +103,9 @@ class _ActiveGraph:
         self._before = self._predecessors()
 
     def _predecessors(self) -> Ints:
-        """On the route from the stimulus with the largest product of shares of excitation."""
+        """Returns each node's predecessor on the route from the stimulus with the largest product
+        of shares of excitation.
+        """
         from scipy.sparse import csgraph
 
         costs = self.mv.maximum(0).tocsr()
@@ -119,7 +124,7 @@ class _ActiveGraph:
         return before
 
     def inputs_of(self, target: int) -> Iterator[list[int]]:
-        """The route to it through each main input, strongest first."""
+        """Yields the route to a target through each main input, strongest first."""
         mv = self.mv[:, [target]].toarray().ravel()
         mv[target] = 0
         order = np.argsort(-np.abs(mv), kind="stable")[: np.count_nonzero(mv)]
@@ -132,7 +137,10 @@ class _ActiveGraph:
             yield [*route, target]
 
     def depths(self, nodes: list[int], links: set[tuple[int, int]]) -> dict[int, int]:
-        """A node comes after those that feed it, but for the links that close a loop."""
+        """Returns each node's depth.
+
+        A node comes after those that feed it, but for the links that close a loop.
+        """
         from scipy.sparse import csgraph
 
         feeds = np.zeros((len(nodes), len(nodes)), bool)
@@ -149,7 +157,7 @@ class _ActiveGraph:
         return np.flatnonzero(self._node == node).astype(np.int32)
 
     def names(self, nodes: Longs) -> list[str]:
-        """No two are the same."""
+        """Returns a name for each node, no two of which are the same."""
         single = Grouping(self._run.neurons, "id")
         names = []
         seen = collections.Counter[str]()

@@ -14,7 +14,10 @@ _ENTRY = np.dtype([("neuron", "<i4"), ("step", "<i8")])
 
 
 def steps_by_neuron(result: RunData, counts: Longs, folder: Path) -> Iterator[Longs]:
-    """Blocks of the spikes' steps, with the trials end to end. `counts` are each neuron's."""
+    """Yields blocks of the spikes' steps, with the trials end to end.
+
+    `counts` are each neuron's.
+    """
     starts = np.cumsum(counts) - counts
     # A bucket is a run of neurons that can be sorted in memory, or one neuron, which needs no sort.
     is_large = counts > BUCKET_SPIKES
@@ -41,7 +44,10 @@ def steps_by_neuron(result: RunData, counts: Longs, folder: Path) -> Iterator[Lo
 
 
 def _entries(result: RunData) -> Iterator[np.ndarray]:
-    """Short trials are joined, so that each write is worth its seek."""
+    """Yields the spikes in blocks.
+
+    Short trials are joined, so that each write is worth its seek.
+    """
     waiting = []
     size = 0
     for number in range(len(result.trials)):

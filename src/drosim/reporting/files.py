@@ -31,7 +31,7 @@ def opened(source: Source) -> RunData | AnalysisData:
 
 
 def check_output(path: Path, endings: tuple[str, ...], force: bool) -> str:
-    """Its ending, if it may be written."""
+    """Returns a path's ending, and raises if it may not be written."""
     if path.suffix.lower() not in endings:
         raise InputError(f"{path} must end in {' or '.join(endings)}.")
     if path.is_dir() or (path.exists() and not force):
@@ -52,6 +52,6 @@ def output_file(path: Path, endings: tuple[str, ...], force: bool) -> Iterator[P
 
 
 def save_picture(draw: Callable[[], Any], path: Path, force: bool) -> None:
-    """`draw` returns its axes."""
+    """Draws a picture and saves it. `draw` returns its axes."""
     with output_file(path, PICTURE_ENDINGS, force) as temporary:
         draw().figure.savefig(temporary, dpi=160 if temporary.suffix == ".png" else 300)

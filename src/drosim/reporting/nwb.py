@@ -110,7 +110,7 @@ def _trials(result: RunData) -> TimeIntervals:
 
 
 def _units(result: RunData, times: H5DataIO, counts: Longs) -> Units:
-    """Every neuron, silent ones too."""
+    """Returns NWB's table of units, with every neuron, silent ones too."""
     spikes = VectorData(name="spike_times", description="Seconds", data=times)
     ends = np.cumsum(counts).astype(np.uint64)
     columns = [spikes, VectorIndex(name="spike_times_index", data=ends, target=spikes)]

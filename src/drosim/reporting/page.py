@@ -60,7 +60,10 @@ def picture(
     draw: Callable[..., Any],
     height: float | Callable[[float], float] = 3.6,
 ) -> Picture:
-    """Drawn twice, so that its text can be read on a phone too. `height` may follow the width."""
+    """Draws a picture twice, so that its text can be read on a phone too.
+
+    `height` may follow the width.
+    """
 
     def drawn(width: float) -> str:
         content = io.BytesIO()
@@ -129,7 +132,10 @@ def to_html(page: Page) -> str:
 
 
 def _short(key: str, value: object) -> Any:
-    """JavaScript would round a whole number from 2⁵³ up, so that becomes text."""
+    """Returns a value as the page holds it.
+
+    JavaScript would round a whole number from 2⁵³ up, so that becomes text.
+    """
     if isinstance(value, float):
         value = float(f"{value:.{3 if key in _MEASURED else 12}g}")
         return int(value) if value.is_integer() and abs(value) < 1e9 else value

@@ -129,7 +129,7 @@ def _of_body(result: RunData, plot: RunPlots) -> list[Picture]:
 
 
 def _diagram(result: RunData, responding: list[Response]) -> tuple[list[Picture], list[str]]:
-    """Or the reason why there is none."""
+    """Returns the circuit's diagram, or the reason why there is none."""
     groups = result.responses.groups
     tops = [row["group"] for row in responding[:_EXPLAINED]]
     if not tops:

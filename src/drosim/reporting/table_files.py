@@ -32,7 +32,10 @@ def write_table(path: Path, table: pa.Table, synthetic: bool) -> None:
 
 
 def _has_long_ids(column: pa.ChunkedArray) -> bool:
-    """A spreadsheet shows 11 digits of a number, and saves what it shows."""
+    """Returns whether a column has IDs that a spreadsheet would round.
+
+    It shows 11 digits of a number, and saves what it shows.
+    """
     if not (pa.types.is_integer(column.type) or is_text(column)):
         return False
     return bool(pc.any(pc.match_substring_regex(column.cast(pa.string()), "^[0-9]{12,}$")).as_py())
@@ -43,7 +46,7 @@ def as_cell(value: object) -> Any:
 
 
 def _inert(value: object) -> Any:
-    """A spreadsheet would run a text that starts like a formula."""
+    """Returns the value in a form that a spreadsheet cannot run as a formula."""
     value = as_cell(value)
     is_formula = isinstance(value, str) and value.lstrip()[:1] in tuple("=+-@")
     return f"'{value}" if is_formula else value

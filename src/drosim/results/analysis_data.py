@@ -46,7 +46,7 @@ class AnalysisData:
         self.unit = units.pop() if len(units) == 1 else None  # if its rows share one
 
     def shown(self, row: Row, column: str) -> str:
-        """One of a row's `labels`. A single neuron has its type and side."""
+        """Returns one of a row's `labels`. A single neuron has its type and side."""
         value = row[column]
         if column == "readout" and (label := self._facts(value).get("label")):
             return self.with_paper_name(label)
@@ -59,7 +59,7 @@ class AnalysisData:
         return "none" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
 
     def quantity(self, readout: str | None = None) -> str:
-        """What is measured in one read-out, or in all."""
+        """Returns what is measured in one read-out, or in all."""
         names = [readout] if readout else self._readouts
         words = {self._facts(name).get("quantity", "rate") for name in names} or {"rate"}
         return str(words.pop()) if len(words) == 1 else "value"
@@ -81,7 +81,10 @@ class AnalysisData:
 
 
 def write_analysis(folder: Path, analysis: AnalysisData) -> None:
-    """The record goes last, and only then says that the folder is finished."""
+    """Writes an analysis to a folder.
+
+    The record goes last, and only then says that the folder is finished.
+    """
     record = analysis.record
     files = {}
     metadata = {

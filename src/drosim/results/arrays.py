@@ -19,25 +19,25 @@ class TrialArrays(Protocol):
     """By trial. What these return may be shared, so it must not be written to."""
 
     def spikes(self, trial: int, first: int, stop: int) -> Iterator[Spikes]:
-        """Those of the steps from `first` to before `stop`, in blocks of bounded size."""
+        """Yields the spikes from step `first` to before `stop`, in blocks of bounded size."""
 
     def released(self, trial: int, first: int, stop: int) -> Iterator[Released]:
-        """The same for what graded cells released."""
+        """Yields what graded cells released in those steps, in blocks of bounded size."""
 
     def state(self, trial: int) -> Arrays:
-        """The final state by column; empty unless it was kept."""
+        """Returns the final state by column; empty unless it was kept."""
 
     def voltage(self, trial: int) -> Iterator[Floats]:
-        """The traces in flat blocks: step by step, and within a step by neuron."""
+        """Yields the traces in flat blocks: step by step, and within a step by neuron."""
 
     def learning(self, trial: int, first: int) -> pa.Table:
-        """The factors kept from step `first` on, in a run with plasticity."""
+        """Returns the factors kept from step `first` on, in a run with plasticity."""
 
     def trajectory(self) -> pa.Table:
-        """Of all trials, in a run with a body."""
+        """Returns the trajectory of all trials, in a run with a body."""
 
     def sensed(self) -> Callable[[int], Iterator[NDArray[np.uint16]]] | None:
-        """What a body's senses gave the brain, by trial; None unless it was kept."""
+        """Returns what a body's senses gave the brain, by trial; None unless it was kept."""
 
 
 class ArraysInMemory:

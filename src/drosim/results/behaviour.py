@@ -24,7 +24,7 @@ class BehaviourLog:
         self._width = self._sensed_width = 0
 
     def add_row(self, row: Doubles) -> None:
-        """`PATH_COLUMNS`, and then the posture."""
+        """Adds a row: `PATH_COLUMNS`, and then the posture."""
         if self._width not in (0, len(row)):
             raise InputError("A body's posture must have as many numbers at every call.")
         self._width = len(row)

@@ -21,7 +21,7 @@ def dff_table(
     width: str,
     stretch: tuple[int, int],
 ) -> pa.Table:
-    """At the end of each bin. Spikes from before the stretch count too."""
+    """Returns ΔF/F at the end of each bin. Spikes from before the stretch count too."""
     from scipy.sparse import csr_array
 
     if saturation is not None:
@@ -50,7 +50,7 @@ def dff_table(
 
 
 def _filtered(run: RunData, trial: int, cells: Longs, ends: Longs, tau: float) -> Doubles:
-    """By cell and end: the sum of exp(−age/tau) over its earlier spikes."""
+    """Returns, by cell and end, the sum of exp(−age/tau) over the cell's earlier spikes."""
     column = np.full(len(run.ids), len(cells))
     sums = np.zeros((len(ends), len(cells) + 1))
     column[cells] = np.arange(len(cells))

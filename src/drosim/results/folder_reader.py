@@ -156,7 +156,9 @@ class ArraysInFolder:
         return (path.stat().st_size, path.stat().st_mtime_ns) if path.is_file() else None
 
     def _check_unchanged(self, name: str) -> None:
-        """Its checksum was checked when the folder was opened."""
+        """Raises if a file has changed since the folder was opened, which is when its checksum was
+        checked.
+        """
         if self._identify(name) != self._identities.get(name):
             raise DrosimError(
                 f"{self._folder} has been replaced or changed since it was opened. Open it again "
@@ -218,7 +220,7 @@ class _TrialFile:
         return latest[1]
 
     def _indices(self, ids: pa.ChunkedArray) -> Ints:
-        """−1 for an unknown ID. Few are distinct, so only those are looked up."""
+        """Returns each ID's index, or −1 for an unknown one."""
         encoded = ids.combine_chunks().dictionary_encode()
         indices, found = find_sorted(self._ids, to_numpy(encoded.dictionary))
         return np.where(found, indices, -1).take(to_numpy(encoded.indices))

@@ -157,7 +157,9 @@ class FolderWriter(contextlib.ExitStack):
 
 
 def save_as_float32(path: Path, values: NDArray[Any]) -> None:
-    """A block at a time, since a table may be mapped from a file larger than memory."""
+    """Saves the values a block at a time, since a table may be mapped from a file larger than
+    memory.
+    """
     with path.open("wb") as file:
         header = {"descr": "<f4", "fortran_order": False, "shape": values.shape}
         np.lib.format.write_array_header_1_0(file, header)

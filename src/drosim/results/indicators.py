@@ -18,7 +18,9 @@ class Indicator:
     half_decay: float  # ms from the peak
 
     def exponentials(self) -> tuple[float, float, float]:
-        """The amplitude of both, and the time constants of the decay and the rise."""
+        """Returns the amplitude of both exponentials, and the time constants of the decay and the
+        rise.
+        """
         from scipy.optimize import brentq
 
         def taus(ratio: float) -> tuple[float, float]:

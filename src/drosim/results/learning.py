@@ -10,7 +10,7 @@ NOTHING_PLASTIC = "Nothing here can learn. Give the experiment a [[plasticity]].
 
 
 def learning_table(plan: Plan, trial: int, step: int, factors: Floats) -> pa.Table:
-    """As they were once `step` steps had been taken."""
+    """Returns the plastic edges' factors as they were once `step` steps had been taken."""
     physiology = plan.network.physiology
     assert physiology
     steps = np.full(len(factors), step, np.int32)

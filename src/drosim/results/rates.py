@@ -17,7 +17,7 @@ class Tally:
         self._squares = np.zeros(size)
 
     def add(self, fired: NDArray[Any], counts: NDArray[Any]) -> None:
-        """One trial: the distinct rows that fired, and their counts."""
+        """Adds one trial: the distinct rows that fired, and their counts."""
         self.trials += 1
         self.spikes[fired] += counts
         self._squares[fired] += counts.astype(np.float64) ** 2
@@ -28,7 +28,7 @@ class Tally:
         self.add(fired, counts[fired])
 
     def rates(self, seconds: float | Doubles) -> tuple[Doubles, Doubles]:
-        """Mean Hz and its sample standard deviation, which is NaN after one trial."""
+        """Returns the mean Hz and its sample standard deviation, which is NaN after one trial."""
         mean = self.spikes / self.trials
         if self.trials == 1:
             return mean / seconds, np.full(len(mean), np.nan)

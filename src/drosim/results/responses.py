@@ -94,7 +94,10 @@ class TypeGroups:
 
 
 def _is_shown_by_side(group: Longs, side: Longs, response: Doubles) -> Mask:
-    """For each neuron. A group that has only one side is named with it."""
+    """Returns whether each neuron is shown with its side.
+
+    A group that has only one side is named with it.
+    """
     sizes, totals = (
         np.array([np.bincount(group, each * (side == s)) for s in (1, 2)])
         for each in (1.0, response)

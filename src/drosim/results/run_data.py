@@ -74,7 +74,7 @@ class RunData:
         return {**vars(self), "_fly": None}  # the store has it
 
     def connectome(self, given: Connectome | str | None = None) -> Connectome:
-        """The one that it ran on, which most uses of a result do without."""
+        """Returns the connectome that it ran on, which most uses of a result do without."""
         self._fly = same_connectome(self.record["connectome"], given or self._fly, "This result")
         return self._fly
 
@@ -90,7 +90,9 @@ class RunData:
         return own.with_names(self.experiment.get("names"))
 
     def read_out(self, neurons: Selection) -> Ints:
-        """With a warning if the run's profile is known to be wrong for them."""
+        """Returns these neurons' indices, with a warning if the run's profile is known to be wrong
+        for them.
+        """
         cells = select_indices(self.selecting, neurons)
         if profile := self.experiment.get("expanded_profile"):
             for limit in profile_limits(profile, self.selecting, self.protocol.uses, cells):
@@ -99,7 +101,7 @@ class RunData:
         return cells
 
     def shown(self, name: str) -> str:
-        """A name that begins with a type, with the name that papers have for that."""
+        """Returns a name that begins with a type, with the name that papers have for that."""
         return with_paper_name(name, self.selecting.lexicon.paper_names)
 
     @functools.cached_property

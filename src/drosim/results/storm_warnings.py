@@ -39,7 +39,7 @@ class StormTally:
         return bool(self._largest and self._largest[2]["kind"] == "loop" and not self._earliest)
 
     def warnings(self, profile: str | None, threshold_hz: float | None = None) -> list[str]:
-        """One, or none."""
+        """Returns the warning about storms, if there is one."""
         sentences = []
         if self._earliest:
             rule = (
@@ -66,7 +66,10 @@ class StormTally:
 
 
 def storm_advice(profile: str | None) -> str:
-    """A profile's values were fitted at one w_syn, so another would undo it."""
+    """Returns advice on avoiding a storm.
+
+    A profile's values were fitted at one w_syn, so another would undo it.
+    """
     meaning = "Rates in a storm reflect the network's own runaway activity more than the stimulus."
     if profile:
         return f"{meaning} Try a weaker stimulus."
@@ -78,7 +81,7 @@ def storm_advice(profile: str | None) -> str:
 
 
 def describe_onset(leading: list[TypeShare]) -> str:
-    """A sentence, led by a space; or nothing."""
+    """Describes a storm's onset in a sentence that is led by a space, or returns nothing."""
     named = ", ".join(f"{entry['type']} ({entry['share']:.1%})" for entry in leading)
     return f" At its onset the types with the most spikes were {named}." if named else ""
 
@@ -96,7 +99,7 @@ def describe_sustained(found: SustainedBy, trials: str) -> str:
 
 
 def storm_label(trial: TrialSummary) -> str:
-    """One trial's verdict in a few words."""
+    """Returns one trial's verdict in a few words."""
     onset = trial["storm_onset_ms"]
     found = trial["sustained_by"]
     labels = [] if onset is None else [f"from {onset:g} ms"]

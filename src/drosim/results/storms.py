@@ -95,13 +95,16 @@ class RateWatch:
         self.recent = self.recent[:, kept]
 
     def _crowded(self, steps: Ints) -> Ints:
-        """A window has too many if a spike and the one `most` before it both lie in it."""
+        """Returns the steps of the spikes that crowd a window.
+
+        A window has too many if a spike and the one `most` before it both lie in it.
+        """
         last = steps[self._most + self._allowance :]
         crowded: Ints = last[last - steps[: len(last)] < self._window]
         return crowded
 
     def leading_types(self, types: pa.ChunkedArray) -> list[TypeShare]:
-        """Those with the most spikes in the storm's first window."""
+        """Returns the types with the most spikes in the storm's first window."""
         if self.onset_ms is None:
             return []
         return _leading_types(types, *np.unique(self.recent[1], return_counts=True))
@@ -169,7 +172,7 @@ class SustainWatch:
         self._in_pause, self._in_last_pause = 0, self._in_pause
 
     def sustained_by(self) -> SustainedBy | None:
-        """The cells that fired in the last window."""
+        """Returns the cells that fired in the last window."""
         if not self.verdict or self._late_spikes is None:
             return None
         plan = self._plan

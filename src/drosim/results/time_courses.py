@@ -35,7 +35,7 @@ class Rows:
 
     @classmethod
     def of(cls, run: RunData, neurons: Selection | None, by: By) -> "Rows":
-        """Without `neurons`, the groups in which any fired."""
+        """Returns the groups of these neurons. Without `neurons`, the groups in which any fired."""
         grouping = Grouping(run.neurons, by)
         if neurons is None:
             cells = np.flatnonzero((grouping.totals(run.activity.fired) > 0)[grouping.group])
@@ -66,11 +66,11 @@ class Rows:
         return Groups.by_code(cells, self.of_neuron[cells], self.names)
 
     def counts(self, run: RunData, trial: int, edges: Longs) -> Doubles:
-        """By row and bin."""
+        """Counts a trial's spikes by row and bin."""
         return run.activity.binned_counts([trial], edges, self.of_neuron, len(self) + 1)[:, :-1].T
 
     def over_time(self, seconds: Doubles, **columns: Doubles) -> pa.Table:
-        """A table of columns that are by row and time."""
+        """Returns a table of columns that are by row and time."""
         row = np.repeat(np.arange(len(self)), len(seconds))
         flat = {name: values.ravel() for name, values in columns.items()}
         timed = {"time": np.tile(seconds, len(self)), **flat, **self.counts_of_cells(row)}
@@ -78,7 +78,7 @@ class Rows:
 
 
 def bin_edges(run: RunData, width: str, stretch: tuple[int, int], rows: int, place: str) -> Longs:
-    """In steps. The last bin may be shorter."""
+    """Returns the bins' edges, in steps. The last bin may be shorter."""
     if (steps := step_at(parse_time(width, f"{place}: bin"), run.dt, f"{place}: bin", warn)) < 1:
         raise InputError(f"{place}: bin = {width!r} is shorter than one step, of {run.dt:g} ms.")
     values = max(1, rows) * -(-(stretch[1] - stretch[0]) // steps)
@@ -91,7 +91,7 @@ def bin_edges(run: RunData, width: str, stretch: tuple[int, int], rows: int, pla
 
 
 def mean_and_error(trials: Iterable[Any]) -> tuple[Doubles, Doubles]:
-    """The standard error is NaN after one trial."""
+    """Returns the mean and its standard error, which is NaN after one trial."""
     count = 0
     mean = np.zeros(())
     scatter = np.zeros(())
@@ -103,7 +103,7 @@ def mean_and_error(trials: Iterable[Any]) -> tuple[Doubles, Doubles]:
 
 
 def rates_over_time(run: RunData, rows: Rows, edges: Longs) -> tuple[Doubles, Doubles]:
-    """Mean Hz per neuron by row and bin, and its standard error over trials."""
+    """Returns mean Hz per neuron by row and bin, and its standard error over trials."""
     neuron_seconds = np.outer(rows.sizes, seconds_at(np.diff(edges), run.dt))
     mean, error = mean_and_error(rows.counts(run, n, edges) for n in range(len(run.trials)))
     return mean / neuron_seconds, error / neuron_seconds

@@ -66,7 +66,7 @@ class TrialLog:
         self.sustain.add(activity.step, activity.neuron)
 
     def add_factors(self, factors: Floats) -> None:
-        """After each of the plan's `learning_steps`."""
+        """Keeps the plastic edges' factors, after each of the plan's `learning_steps`."""
         self._factors.append(factors)
         self._factors_sha256 = sha256_of_arrays(factors)
 
@@ -77,7 +77,7 @@ class TrialLog:
             yield learning_table(self.plan, self.trial, step, next(blocks, np.empty(0, np.float32)))
 
     def finish(self, seconds: float, final: Arrays, counts: Ints | None) -> None:
-        """`final` is the model's state, if the experiment keeps it."""
+        """Ends the trial. `final` is the model's state, if the experiment keeps it."""
         if final:
             self.state = self.plan.network.model.reported(self.plan.network, final)
         if counts is not None:

@@ -14,12 +14,12 @@ Ranges = Mapping[str, tuple[float, float]]
 
 
 def keys_of(*settings: Any) -> tuple[str, ...]:
-    """A field in ms is a key that takes a time."""
+    """Returns the keys that set a dataclass's fields. A field in ms is a key that takes a time."""
     return tuple(dict.fromkeys(name.removesuffix("_ms") for s in settings for name in asdict(s)))
 
 
 def describe_source(fields: Fields, keys: tuple[str, ...]) -> str:
-    """The first key is the source's."""
+    """Describes a source and its keys. The first key is the source's."""
     source = fields.get(keys[0], "a table")
     is_named = isinstance(source, str | os.PathLike) or keys[0] == "name"
     name = str(source) if is_named else "an array"
@@ -36,7 +36,7 @@ def describe_source(fields: Fields, keys: tuple[str, ...]) -> str:
 
 
 def parse_source(fields: Fields, folder: Path, built_in: list[str]) -> Any:
-    """A built-in's name, a path, or the caller's own values."""
+    """Returns a built-in's name, a path, or the caller's own values."""
     source = fields.get("source")
     if not isinstance(source, str | os.PathLike):
         if isinstance(source, bytes) or not hasattr(source, "__len__") or hasattr(source, "keys"):

@@ -28,10 +28,10 @@ class LiveSense(Protocol):
         """Take in a `source` from now on."""
 
     def rates(self, first: int, steps: int) -> Floats:
-        """Hz by step and neuron, from the steps last asked for or any later."""
+        """Returns rates in Hz by step and neuron, from the steps last asked for or any later."""
 
     def pack(self) -> Arrays:
-        """All of its state, for a fork or a checkpoint."""
+        """Returns all of its state, for a fork or a checkpoint."""
 
 
 class Sense(ABC):
@@ -47,7 +47,7 @@ class Sense(ABC):
     repeats = True
 
     def entries_in(self, given: Any) -> Iterator[Any]:
-        """An entry may be its bare source."""
+        """Yields the entries that are given. An entry may be its bare source."""
         is_list = isinstance(given, list | tuple) and all(
             isinstance(item, Mapping | str) for item in given
         )
@@ -59,7 +59,7 @@ class Sense(ABC):
 
     @abstractmethod
     def live(self, entry: Entry, context: Context, remarks: list[Remark]) -> LiveSense:
-        """`entry` has its `organ_keys`."""
+        """Returns the sense for a live simulation. `entry` has its `organ_keys`."""
 
     @abstractmethod
     def unpack(self, packed: Arrays, context: Context) -> LiveSense: ...

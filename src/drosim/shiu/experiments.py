@@ -108,13 +108,18 @@ def run_exp(
 
 
 def _drives(ids: Longs, rate: float) -> Iterator[Keys]:
-    """A neuron that is listed twice gets two inputs, as in the published code."""
+    """Yields the drives of these neurons.
+
+    A neuron that is listed twice gets two inputs, as in the published code.
+    """
     distinct, repeats = np.unique(ids, return_counts=True)
     return ({"neurons": distinct[repeats > n], "rate": rate} for n in range(repeats.max(initial=0)))
 
 
 def _threads(n_proc: int | None) -> int:
-    """joblib's convention: -1 is every core, -2 all but one, and None is one."""
+    """Returns the threads for `n_proc`, by joblib's convention: -1 is every core, -2 all but one,
+    and None is one.
+    """
     if isinstance(n_proc, int | np.integer) and n_proc < 0:
         return max(1, usable_cores() + 1 + int(n_proc))
     return 1 if n_proc is None else n_proc
@@ -130,7 +135,10 @@ def _identity(path: Path) -> tuple[Path, int, int, int]:
 def _connectome(
     neurons: tuple[Path, int, int, int], edges: tuple[Path, int, int, int]
 ) -> Connectome:
-    """Imported once for each content, into the store, and opened once in each process."""
+    """Returns the connectome of these files.
+
+    It is imported once for each content, into the store, and opened once in each process.
+    """
     name = "notebook"
     for path in (neurons[0], edges[0]):
         with reading(path):
@@ -143,7 +151,10 @@ def _connectome(
 
 
 def _write(result: Result, exp_name: str, path: Path) -> None:
-    """Rows go by trial, then neuron, then time, as in the published files."""
+    """Writes the spikes to a file.
+
+    Rows go by trial, then neuron, then time, as in the published files.
+    """
     record = result.record
     ids = result.ids
     about = {key: record.get(key) for key in ("versions", "connectome", "experiment", "trials")}

@@ -51,7 +51,7 @@ _MODEL = {
 
 
 def to_si(value: object, name: str, unit: str) -> float:
-    """A Brian2 quantity, known by its interface, or a plain number in SI units."""
+    """Converts a Brian2 quantity, known by its interface, or a plain number in SI units."""
     if hasattr(value, "dim"):
         exponents = tuple(value.dim.get_dimension(base) for base in ("m", "kg", "s", "A"))
         if exponents != _DIMENSIONS[unit]:
@@ -63,7 +63,7 @@ def to_si(value: object, name: str, unit: str) -> float:
 
 
 def checked(params: Keys) -> Keys:
-    """With the published value for each missing key."""
+    """Checks the parameters, and adds the published value for each missing key."""
     Fields(params, "params", _PUBLISHED)
     for name in ("eqs", "eq_th", "eq_rst"):
         if str(params.get(name, _PUBLISHED[name])).split() != _PUBLISHED[name].split():
@@ -88,5 +88,5 @@ def to_model(params: Mapping[str, Any]) -> dict[str, float]:
 
 
 def tidy(value: float) -> float:
-    """Without the last digits' error from changing units, so that 2.2 * ms is drosim's 2.2."""
+    """Removes the last digits' error from changing units, so that 2.2 * ms is drosim's 2.2."""
     return float(f"{value:.14g}")

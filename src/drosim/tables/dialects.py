@@ -22,7 +22,7 @@ class Dialect:
     pads_quotes: bool = False  # a space comes between the separator and a quote
 
     def reader(self, lines: Iterable[str], strict: bool = False) -> Any:
-        """A comment is an empty row."""
+        """Returns a CSV reader of the lines, in which a comment is an empty row."""
         return csv.reader(
             ("" if is_comment(x) else x.strip() if self.is_aligned else x for x in lines),
             delimiter=self.separator,
@@ -50,7 +50,7 @@ def is_comment(line: str) -> bool:
 
 
 def dialect_of(lines: list[str], sample: str) -> Dialect:
-    """The one that splits most lines, and into the same number of cells.
+    """Returns the dialect that splits most lines, and into the same number of cells.
 
     `lines` are the first of the `sample`.
     """
@@ -98,7 +98,10 @@ def _is_one_column_with_decimal_commas(lines: list[str]) -> bool:
 
 
 def check_quotes(lines: Iterable[str], first: int, dialect: Dialect, source: str) -> None:
-    """A quote that is never closed would swallow the rows after it. `first` numbers the lines."""
+    """Raises for a quote that is never closed, which would swallow the rows after it.
+
+    `first` numbers the lines.
+    """
     record: list[str] = []
 
     def noted() -> Iterator[str]:
@@ -124,7 +127,10 @@ def check_quotes(lines: Iterable[str], first: int, dialect: Dialect, source: str
 
 
 def _is_one_record(lines: list[str], dialect: Dialect) -> bool:
-    """A cell may hold line breaks, but not lines that each look like a row of numbers."""
+    """Returns whether these lines are one row.
+
+    A cell may hold line breaks, but not lines that each look like a row of numbers.
+    """
     rows = [line.replace('"', "").strip().split(dialect.separator) for line in lines]
     shapes = {tuple(cell.strip().isdecimal() for cell in row[:-1]) for row in rows}
     return dialect.is_well_quoted(lines) and not (len(shapes) == 1 and any(*shapes))

@@ -12,7 +12,10 @@ from drosim.tables.table import Table
 
 
 def from_frame(frame: pd.DataFrame, source: str) -> Table:
-    """A named index counts as a column. Only the columns that are read are converted."""
+    """Returns a data frame as a table.
+
+    A named index counts as a column. Only the columns that are read are converted.
+    """
     unseen = [name for name in frame.index.names if name is not None and name not in frame.columns]
     frame = frame.reset_index(unseen) if unseen else frame
 
@@ -25,7 +28,10 @@ def from_frame(frame: pd.DataFrame, source: str) -> Table:
 
 
 def _to_arrow(column: "pd.Series[Any]") -> pa.Array:
-    """What Arrow cannot hold exactly, such as mixed types or neuPrint's dicts, becomes text."""
+    """Converts a data frame's column.
+
+    What Arrow cannot hold exactly, such as mixed types or neuPrint's dicts, becomes text.
+    """
     try:
         values = pa.array(column, from_pandas=True)
         if not pa.types.is_struct(values.type):

@@ -14,7 +14,7 @@ IsKnown = Callable[[Longs], Mask]
 
 
 def id_column(table: Table, is_known: IsKnown | None) -> int | None:
-    """Of the columns with a usual name, the first that has as many known IDs as any."""
+    """Finds the first column with a usual name that has as many known IDs as any."""
     named = table.find_all(ID_COLUMNS)
     if len(named) < 2 or is_known is None:
         return named[0] if named else None
@@ -28,7 +28,10 @@ def id_column(table: Table, is_known: IsKnown | None) -> int | None:
 
 
 def best_fitting(table: Table, columns: Sequence[int], is_known: IsKnown) -> list[int]:
-    """Those with the most distinct known IDs, if any has one. A copy of another is left out."""
+    """Returns the columns with the most distinct known IDs, if any has one.
+
+    A copy of another is left out.
+    """
     fits: dict[bytes, tuple[int, int]] = {}
     for index in columns:
         try:

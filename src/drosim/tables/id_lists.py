@@ -37,7 +37,7 @@ def read_id_list(
 
 
 def _read_loose(path: Path) -> Longs | None:
-    """IDs with any separators, as pasted from a viewer or a notebook; None for anything else."""
+    """Reads IDs with any separators, as pasted from a viewer. Anything else gives None."""
     with reading(path), open_unpacked(path) as file:
         data = file.read(_LOOSE_BYTES)
     if len(data) == _LOOSE_BYTES:

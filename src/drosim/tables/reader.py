@@ -54,7 +54,7 @@ def reading(path: Path) -> Iterator[None]:
 
 @contextlib.contextmanager
 def open_table(path: Path, find_layout: FindLayout, wanted: str) -> Iterator[Table]:
-    """CSV, TSV, Parquet, Feather or Excel, gzipped or not.
+    """Opens a table: CSV, TSV, Parquet, Feather or Excel, gzipped or not.
 
     `find_layout` finds the header among any titles, and `wanted` describes it for a message.
     """

@@ -33,7 +33,10 @@ class Series:
 
 
 def read_series(path: Path, every_ms: float | None, *, numbered_header: bool) -> Series:
-    """`numbered_header` says that a table of several columns must have a header, if only of IDs."""
+    """Reads a time series from a file.
+
+    `numbered_header` says that a table of several columns must have a header, if only of IDs.
+    """
     if path.suffix.lower() == ".npy":
         return Series(_read_npy(path), None, every_ms)
 
@@ -45,7 +48,7 @@ def read_series(path: Path, every_ms: float | None, *, numbered_header: bool) ->
 
 
 def frame_series(frame: Any, every_ms: float | None, source: str) -> Series:
-    """From a DataFrame or a Series, whose named index counts as a column."""
+    """Reads a time series from a DataFrame or a Series, whose named index counts as a column."""
     from drosim.tables.frames import from_frame
 
     frame = frame.to_frame("rate") if frame.ndim == 1 else frame
@@ -100,7 +103,7 @@ def _from_table(table: Table, every_ms: float | None) -> Series:
 
 
 def _refuse_nameless_channels(table: Table, used: list[int]) -> None:
-    """Only the first column can be an index."""
+    """Raises for a column that has values but no name. Only the first column can be an index."""
     for index in sorted(set(range(1, len(table.names))) - set(used)):
         if not table.names[index].startswith("__index_level_") and table.sample([index]):
             raise InputError(
@@ -114,7 +117,10 @@ def _is_channel(name: str) -> bool:
 
 
 def _time_units(name: str) -> tuple[int, ...]:
-    """Milliseconds for each unit of a time column. A plain `time` could be in either."""
+    """Returns the milliseconds for each unit of a time column.
+
+    A plain `time` could be in either.
+    """
     if not (match := _TIME_NAME.fullmatch(plain_name(name))):
         return ()
     return (1,) if match["ms"] else (1000,) if match["s"] else (1000, 1)
@@ -151,7 +157,9 @@ def _read_npy(path: Path) -> Floats:
 
 
 def _pandas_header(rows: list[list[str]], path: Path, numbered_header: bool) -> Layout | None:
-    """Columns without names are written as 0, 1 and so on, which could be values too."""
+    """Finds the header that pandas writes for columns without names: 0, 1 and so on, which could be
+    values too.
+    """
     names = [cell for cell in rows[0] if cell] if rows[1:] else []
     if not names or names != [str(number) for number in range(len(names))]:
         return None
@@ -167,7 +175,10 @@ def _pandas_header(rows: list[list[str]], path: Path, numbered_header: bool) -> 
 
 
 def _find_layout(rows: list[list[str]], numbered_header: bool) -> Layout | None:
-    """A mistyped first value must end up in the data, where it is an error, not in the header."""
+    """Finds where a series' header and data begin.
+
+    A mistyped first value must end up in the data, where it is an error, not in the header.
+    """
     filled = [index for index, row in enumerate(rows) if any(row)]
     numbers = {i: [bool(_NUMBER.fullmatch(cell)) for cell in rows[i] if cell] for i in filled}
     numeric = [i for i in filled if all(numbers[i])] or [i for i in filled if any(numbers[i])][-1:]
@@ -195,7 +206,7 @@ def _has_a_gap(row: list[str], width: int) -> bool:
 def _timing(
     source: str, times: Doubles, rows: Longs, units: tuple[int, ...], every_ms: float | None
 ) -> tuple[float | None, float]:
-    """The ms between rows, and of the first. The times must be evenly spaced."""
+    """Returns the ms between rows, and of the first. The times must be evenly spaced."""
     if every_ms is None and len(units) == 1 and len(times) > 1 and times[1] > times[0]:
         every_ms = float(f"{(times[1] - times[0]) * units[0]:.9g}")
     if every_ms is None:

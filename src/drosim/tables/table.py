@@ -22,7 +22,7 @@ FindLayout = Callable[[list[list[str]]], Layout | None]
 
 
 def plain_name(name: str) -> str:
-    """A column's name without letter case, spaces or punctuation."""
+    """Returns a column's name without letter case, spaces or punctuation."""
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
@@ -32,12 +32,12 @@ def listed(names: Sequence[str]) -> str:
 
 
 def likely_header(rows: list[list[str]]) -> list[str]:
-    """The first of the widest rows, since a title is narrower."""
+    """Returns the first of the widest rows, since a title is narrower."""
     return max(rows, key=lambda row: min(2, sum(map(bool, row))) + len(row) / 1e6, default=[])
 
 
 def header_with(*alias_lists: Sequence[str]) -> FindLayout:
-    """The header is the first row that has a name from each list."""
+    """Returns a finder of the header, which is the first row that has a name from each list."""
 
     def find(rows: list[list[str]]) -> Layout | None:
         for index, row in enumerate(rows):
@@ -77,7 +77,7 @@ class Table:
     first_row: int = 1  # the number of the row below the header
 
     def find_all(self, aliases: Sequence[str]) -> list[int]:
-        """In the order of the names."""
+        """Returns the columns that have these names, in the order of the names."""
         found = (self.find([alias]) for alias in aliases)
         return list(dict.fromkeys(index for index in found if index is not None))
 
@@ -91,7 +91,7 @@ class Table:
         ]
 
     def find(self, aliases: Sequence[str]) -> int | None:
-        """The column with the first of these names that the table has."""
+        """Returns the column with the first of these names that the table has."""
         names = [plain_name(name) for name in self.names]
         for alias in map(plain_name, aliases):
             if names.count(alias) > 1:
@@ -119,7 +119,10 @@ class Table:
         return index
 
     def batches(self, columns: Sequence[int]) -> Iterator[list[Column]]:
-        """Text is trimmed, an empty cell is null, and rows empty in all `columns` are left out."""
+        """Yields these columns in batches.
+
+        Text is trimmed, an empty cell is null, and rows empty in all `columns` are left out.
+        """
         for arrays, rows in self.read(columns):
             arrays = [_tidy(array) for array in arrays]
             if all(array.null_count for array in arrays):

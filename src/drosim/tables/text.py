@@ -63,7 +63,7 @@ def open_text(
 
 
 def _name_row_names(head: list[list[str]], lines: list[str], source: str) -> None:
-    """R's write.table puts each row's name first, and gives that column no header."""
+    """Adds a header for the rows' names, which R's write.table puts first and without one."""
     filled = [index for index, row in enumerate(head) if any(row)]
     if len(filled) < 2:
         return
@@ -86,7 +86,7 @@ def _name_row_names(head: list[list[str]], lines: list[str], source: str) -> Non
 
 
 def _records(lines: list[str], first: int, dialect: Dialect) -> dict[int, list[str]]:
-    """The rows that have anything in them, by line number. A quoted cell may span lines."""
+    """Returns the rows that have anything in them, by line number. A quoted cell may span lines."""
     reader = dialect.reader(lines[first:])
     records = {}
     with contextlib.suppress(csv.Error):

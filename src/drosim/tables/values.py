@@ -65,7 +65,7 @@ def to_ids(column: Column) -> Longs:
 
 
 def to_numbers(column: Column) -> Doubles:
-    """Finite float64 values."""
+    """Converts a column to finite float64 values."""
     values = column.values
     _refuse_any(column, values.is_null(), "is not a number. Fill it in, or remove the row.")
     if is_text(values):

@@ -61,7 +61,9 @@ class Series:
             raise ValueError("a series must have all of its samples")
 
     def verdict(self) -> Verdict:
-        """A two-sided sign test on the pairs: pairing cancels drift, and signs ignore outliers."""
+        """Judges by a two-sided sign test on the pairs: pairing cancels drift, and signs ignore
+        outliers.
+        """
         ratios = np.divide(self.rival, self.candidate)
         test = stats.quantile_test(ratios, q=1.0)
         interval = test.confidence_interval(1 - LEVEL)
@@ -84,7 +86,10 @@ class Sampler:
     def compare(
         self, candidate: Settings, rival: Settings, deadline: float = math.inf
     ) -> Verdict | None:
-        """None if the deadline comes first: part of a series is never judged."""
+        """Times two settings in pairs, and returns the verdict.
+
+        It is None if the deadline comes first: part of a series is never judged.
+        """
         began = self._clock()
         pairs = []
         for number in range(self._sampling.warm_ups + self._sampling.samples):

@@ -38,7 +38,7 @@ def search(
     clock: Callable[[], float] = time.perf_counter,
     seed: int = 0,
 ) -> Tuning:
-    """Search for `budget` seconds.
+    """Searches for `budget` seconds.
 
     The best of many noisy candidates looks better than it is. So it is measured against the
     defaults once more, and only those fresh samples decide.
@@ -75,7 +75,7 @@ class _Search:
         return {name: value for name, value in self.best.items() if value != self._defaults[name]}
 
     def explore(self, space: Space, seed: int) -> None:
-        """First each single change to the best so far, then whatever Optuna suggests."""
+        """Tries each single change to the best so far, and then whatever Optuna suggests."""
         study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))
         singles = [{name: value} for name, values in space.items() for value in values]
         scores = {tuple(self.best[name] for name in space): 0.0}  # log time against the defaults
@@ -102,7 +102,7 @@ class _Search:
             study.tell(trial, scores[key])
 
     def simplify(self) -> None:
-        """Undo each change that makes no difference here: it might slow another experiment."""
+        """Undoes each change that makes no difference here: it might slow another experiment."""
         for name in self.changes():
             if len(self.changes()) > 1:
                 plainer = self.best | {name: self._defaults[name]}

@@ -204,7 +204,7 @@ def _verdict(result: Keys, is_control: bool) -> str:
 def _scores(
     fly: Connectome, profile: object, options: Options
 ) -> dict[tuple[str, str], AnalysisData | str]:
-    """By data set and model. A text is the reason why one was skipped."""
+    """Returns the scores by data set and model. A text is the reason why one was skipped."""
     models = {PLAIN: None, **{name: name for name in PROFILES}, profile_label(profile): profile}
     misfits = {name: _misfit(fly, each, options) for name, each in models.items()}
     scores: dict[tuple[str, str], AnalysisData | str] = {}

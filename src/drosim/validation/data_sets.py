@@ -47,7 +47,7 @@ class DataSet:
     figures: tuple[BoardFigure, ...]  # what the scoreboard shows; the main one first
 
     def table(self, fly: Connectome) -> "pd.DataFrame":
-        """Without the rows whose cells this connectome lacks."""
+        """Returns the recordings, without the rows whose cells this connectome lacks."""
         tables = importlib.import_module("drosim.validation.public_tables")  # late, for pandas
         table: pd.DataFrame = getattr(tables, self.name.replace("-", "_"))(fly)
         condition = table.groupby(

@@ -39,7 +39,7 @@ _EXTENDING = (
 
 
 def badel(_: Connectome) -> pd.DataFrame:
-    """The stimuli that are odours of DoOR. A repeat is one brain's mean over its trials."""
+    """Returns the recordings for the stimuli that are odours of DoOR."""
     from scipy.io import loadmat
 
     stored = loadmat(_file("processed_data_badel.mat"), simplify_cells=True)
@@ -69,7 +69,10 @@ def badel(_: Connectome) -> pd.DataFrame:
 
 
 def bhandawat(_: Connectome) -> pd.DataFrame:
-    """The seven receptor types are driven at their measured rates, and no others."""
+    """Returns the recordings of Bhandawat and others.
+
+    The seven receptor types are driven at their measured rates, and no others.
+    """
     long = pd.read_csv(_file("fig3_firing_rates.csv"))
     receptors, table = (long[long["cell_type"] == kind] for kind in ("ORN", "PN"))
     rates = (
@@ -135,7 +138,10 @@ def kenyon_shares(_: Connectome) -> pd.DataFrame:
 
 
 def mbons(_: Connectome) -> pd.DataFrame:
-    """Only the count of groups that answer is known, so every row says yes."""
+    """Returns the mushroom body's output neurons as recordings.
+
+    Only the count of groups that answer is known, so every row says yes.
+    """
     groups = [f"type:MBON{group.replace(',', ',MBON')}" for group in _MBON_GROUPS.split()]
     rows = [(odour, group, "yes") for odour in _ORDINARY_ODOURS for group in groups]
     return pd.DataFrame(rows, columns=["odour.name", "neurons", "value"])
@@ -159,7 +165,7 @@ def looms(_: Connectome) -> pd.DataFrame:
 
 
 def shiu(fly: Connectome) -> pd.DataFrame:
-    """Each type's cells that have kept their ID."""
+    """Returns the experiments of Shiu and others, with the cells that have kept their ID."""
     with _file("sez_neurons.pickle").open("rb") as file:
         types = {name: np.array(ids) for name, ids in _PlainLists(file).load().items()}
     rows = [
@@ -187,7 +193,7 @@ def _is_in_door(odour: str) -> bool:
 
 
 def _projection_neurons(glomerulus: str) -> str:
-    """Without the inhibitory ones."""
+    """Returns a selector of a glomerulus's projection neurons, without the inhibitory ones."""
     return f"type:{glomerulus}_*PN and not type:*_vPN"
 
 
@@ -204,7 +210,7 @@ def _by_glomerulus(table: pd.DataFrame, selector: Any) -> pd.DataFrame:
 
 
 def _yang_odours() -> dict[str, str]:
-    """By their short names."""
+    """Returns the odours by their short names."""
     listed = pd.read_csv(_file("df_mols.csv"), sep="\t")
     names = listed["olfactometer_name"].replace(_BADEL_NAMES)
     return dict(zip(listed["olfactometer_abbrev"], names, strict=True))

@@ -79,7 +79,7 @@ class Validation:
 
 
 def scores_of(validation: Validation) -> Mapping[tuple[str, str], AnalysisData]:
-    """By data set and model."""
+    """Returns the scores by data set and model."""
     return validation._scores
 
 

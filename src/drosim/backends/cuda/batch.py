@@ -27,7 +27,7 @@ _RELEASES_IN_A_STIMULUS = 2**21
 
 
 def check_room(device: Device, network: Network, settings: CudaSettings) -> int:
-    """The lanes that are likely to fit. It raises if not even one does."""
+    """Returns the lanes that are likely to fit. It raises if not even one does."""
     shared = 8 * len(network.wiring.targets) + 17 * network.size
     each = sum(Sizes(network, settings).lane_bytes().values())
     free = device.free_memory()
@@ -206,7 +206,10 @@ class CudaBatch:
         return self._downloaded[name][lane, :count].copy()
 
     def _share_wirings(self, wirings: list[Wiring]) -> None:
-        """Lanes may differ in their weights and signs, as the proposals of a fit do."""
+        """Gives each lane its wiring.
+
+        Lanes may differ in their weights and signs, as the proposals of a fit do.
+        """
         if wirings == self._wirings:
             return
         before = self._wirings
@@ -243,7 +246,7 @@ class CudaBatch:
         return done
 
     def _delays_ended(self) -> Longs:
-        """By lane, within its stimulus."""
+        """Returns the delays that each lane has completed within its stimulus."""
         first, steps, delay = (self._jobs[name] for name in ("first_step", "steps", "delay"))
         ended: Longs = ((first + steps) // delay - first // delay).astype(np.int64)
         return ended

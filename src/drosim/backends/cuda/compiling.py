@@ -44,7 +44,7 @@ def nvrtc_version(cuda_major: int) -> tuple[int, int]:
 
 
 def compiled(capability: int, version: tuple[int, int]) -> tuple[str, bytes]:
-    """A file name and the code for a GPU of this compute capability, such as 90."""
+    """Returns a file name and the code for a GPU of this compute capability, such as 90."""
     known = [arch for arch in _checked(_nvrtc().nvrtcGetSupportedArchs())[0] if arch <= capability]
     if not known:
         raise UnusableGpuError(
@@ -68,7 +68,7 @@ def compiled(capability: int, version: tuple[int, int]) -> tuple[str, bytes]:
 
 
 def compile_kernels(target: str) -> bytes:
-    """Machine code for a target such as sm_90, or PTX for one such as compute_90."""
+    """Compiles machine code for a target such as sm_90, or PTX for one such as compute_90."""
     nvrtc = _nvrtc()
     headers = _sources()
     source = headers.pop(b"program.cu")
@@ -94,7 +94,10 @@ def compile_kernels(target: str) -> bytes:
 
 
 def keep(path: Path, content: bytes) -> bool:
-    """Whether it was written. Without a cache all is only slower."""
+    """Writes a file to the cache, and returns whether it could.
+
+    Without a cache all is only slower.
+    """
     try:
         with new_file(path) as temporary:
             temporary.write_bytes(content)
@@ -112,7 +115,9 @@ def _failure(target: str, log: bytes) -> UnusableGpuError:
 
 
 def _sources() -> dict[bytes, bytes]:
-    """By the name that an #include in kernels/cuda, or one beside the file, gives."""
+    """Returns the kernels' sources, by the name that an #include in kernels/cuda, or one beside the
+    file, gives.
+    """
     found = {path.name: path for path in (SOURCES / "cuda").glob("*.cu*")}
     for path in (SOURCES / "common").glob("*.hpp"):
         found |= {path.name: path, f"../common/{path.name}": path}

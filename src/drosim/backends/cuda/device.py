@@ -41,7 +41,7 @@ class Memory(Protocol):
     def download(self, into: NDArray[Any], offset: int = 0) -> None: ...
 
     def upload_rows(self, values: NDArray[Any], pitch: int) -> None:
-        """In one copy, to places that are `pitch` bytes apart."""
+        """Uploads the rows in one copy, to places that are `pitch` bytes apart."""
 
     def download_rows(self, into: NDArray[Any], pitch: int) -> None: ...
 
@@ -58,4 +58,6 @@ class Device(Protocol):
         """Raises GpuMemoryError. The content is undefined."""
 
     def record(self, launches: Sequence[Launch], job: Memory) -> Callable[[], None]:
-        """A function that queues these launches, each with the lanes' jobs as its one argument."""
+        """Returns a function that queues these launches, each with the lanes' jobs as its one
+        argument.
+        """

@@ -24,7 +24,10 @@ def usable_gpu() -> Device:
 
 
 def likely_faster(plan: Plan, runs: int, cores: int) -> bool:
-    """A guess that needs no CuPy, whose import alone takes longer than a quiet run."""
+    """Guesses whether the GPU is faster.
+
+    The guess needs no CuPy, whose import alone takes longer than a quiet run.
+    """
     network = plan.network
     if network.size * plan.steps * runs < _START_UP_NEURON_STEPS * cores:
         return False

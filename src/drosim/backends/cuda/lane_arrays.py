@@ -22,12 +22,12 @@ class LaneArrays:
         self._sources: dict[str, tuple[dict[int, Any], set[str]]] = {}
 
     def addresses(self) -> dict[str, NDArray[np.uint64]]:
-        """Of each lane's part."""
+        """Returns the address of each lane's part of each array."""
         lanes = np.arange(self._lanes, dtype=np.uint64)
         return {n: self._memory[n].address + size * lanes for n, size in self._part_bytes.items()}
 
     def make_room(self, name: str, part_bytes: int) -> None:
-        """If it has to grow, its content is lost."""
+        """Makes an array large enough. If it has to grow, its content is lost."""
         if self._part_bytes.get(name, -1) < part_bytes:
             self._allocate(name, self._lanes * part_bytes)
             self._part_bytes[name] = part_bytes
@@ -52,7 +52,9 @@ class LaneArrays:
     def upload_changed(
         self, kind: str, sources: Mapping[int, _Source], arrays_of: Callable[[_Source], Arrays]
     ) -> None:
-        """One copy for each array, whatever the lanes; and none if their sources are as before."""
+        """Uploads the arrays whose sources have changed, with one copy for each, whatever the
+        lanes.
+        """
         before = self._sources.get(kind, ({}, set()))[0]
         if all(before.get(lane) is source for lane, source in sources.items()):
             return
@@ -68,7 +70,10 @@ class LaneArrays:
         self._sources.clear()
 
     def upload_lanes(self, name: str, values: Mapping[int, NDArray[Any]]) -> None:
-        """An earlier lane that is not among them is overwritten too."""
+        """Uploads an array's part for each of these lanes.
+
+        An earlier lane that is not among them is overwritten too.
+        """
         rows = np.zeros((max(values) + 1, max(each.nbytes for each in values.values())), np.uint8)
         for lane, each in values.items():
             rows[lane, : each.nbytes] = np.ascontiguousarray(each).reshape(-1).view(np.uint8)
@@ -76,14 +81,17 @@ class LaneArrays:
             self._memory[name].upload_rows(rows, self._part_bytes[name])
 
     def download_lanes(self, name: str, dtype: DTypeLike, lanes: int, count: int) -> NDArray[Any]:
-        """The first `count` values of the first lanes, in one copy."""
+        """Returns the first `count` values of the first lanes, in one copy."""
         values = np.empty((lanes, count), dtype)
         if values.size:
             self._memory[name].download_rows(values, self._part_bytes[name])
         return values
 
     def upload_together(self, tables: Mapping[int, Arrays]) -> dict[tuple[int, str], int]:
-        """In one copy, since each copy waits for the device. It gives their addresses."""
+        """Uploads the tables in one copy, since each copy waits for the device.
+
+        It gives their addresses.
+        """
         content = bytearray()
         offsets = dict[int, int]()
         for arrays in tables.values():

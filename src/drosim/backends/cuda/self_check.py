@@ -32,7 +32,7 @@ _STEPS = 100
 
 
 def ensure_exact(device: Device) -> None:
-    """Only a pass is remembered."""
+    """Raises unless the device gives the reference's bytes. Only a pass is remembered."""
     key = hashlib.sha256(f"{VERSION} {device.identity}".encode()).hexdigest()[:16]
     mark = cache_folder() / f"passed-{key}"
     if mark.is_file():
@@ -69,7 +69,7 @@ def _as_bytes(activity: Activity, snapshot: Snapshot) -> list[bytes]:
 
 
 def _case_of_model_2(wiring: Wiring) -> tuple[Network, Stimulus]:
-    """It gives work to each of that model's kernels, and to each of its mechanisms."""
+    """Returns a test case that gives work to each kernel and each mechanism of model 2."""
     edges = EdgeCollector(wiring.ids, "self-check")
     senders = np.repeat(np.arange(_NEURONS), np.diff(wiring.row_start))
     edges.add(senders, wiring.targets, wiring.weights // 256 + 1)
@@ -94,7 +94,9 @@ def _case_of_model_2(wiring: Wiring) -> tuple[Network, Stimulus]:
 
 
 def _case() -> tuple[Network, Stimulus]:
-    """It fires through synapses, and has subnormals, fractions, hubs, currents and silencing."""
+    """Returns a test case that fires through synapses, and has subnormals, fractions, hubs,
+    currents and silencing.
+    """
     rng = np.random.default_rng(0)
     row_start = np.concatenate([[0], np.cumsum(rng.geometric(0.03, _NEURONS))])
     targets = rng.integers(0, _NEURONS, row_start[-1], np.int32)

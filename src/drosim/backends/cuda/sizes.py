@@ -22,7 +22,10 @@ _COUNTED = {
 
 
 def needs_wide_sums(network: Network) -> bool:
-    """An edge carries one spike a step at most, so no sum exceeds the total weight."""
+    """Returns whether a sum of inputs may need 64 bits.
+
+    An edge carries one spike a step at most, so no sum exceeds the total weight.
+    """
     return network.wiring.total_weight >= 2**31 or network.physiology is not None
 
 
@@ -102,7 +105,7 @@ class Sizes:
         }
 
     def job(self) -> NDArray[Any]:
-        """All of it but the addresses, the trial and the stimulus."""
+        """Returns a lane's job, but for the addresses, the trial and the stimulus."""
         network = self._network
         job = np.zeros((), JOB)
         for name in ("a", "b", "c", "theta", "u_reset", "kick"):

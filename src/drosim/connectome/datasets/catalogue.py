@@ -20,7 +20,7 @@ _ROUGH_TOLERANCE = 0.03
 
 
 def how_to_get(name: str) -> str:
-    """Why a connectome that is not in the store cannot be opened, and what to do."""
+    """Explains why a connectome that is not in the store cannot be opened, and what to do."""
     if name in RELEASES:
         return (
             f"{name} is not in the store yet. Download it with `drosim data get {name}`, or add "
@@ -73,7 +73,10 @@ def import_release(name: str, folder: Path, *, force: bool = False) -> Connectom
         )
 
     def fit(release: Release) -> tuple[float, bool, int]:
-        """Layouts share files, so prefer a complete one, then the one named, then the larger."""
+        """Ranks how well a release fits the files.
+
+        Layouts share files, so a complete one comes first, then the one named, then the larger.
+        """
         needed = [file for file in release.files if not file.optional]
         present = sum(any(folder.glob(file.pattern)) for file in needed)
         return present / len(needed), release.name == name, present

@@ -23,7 +23,10 @@ Paths = list[Path | None]
 
 def in_folder(release: Bundle, folder: Path, accept_changed: bool) -> Paths:
     def found(name: str) -> Path | None:
-        """A resource's files come from several places, and may be in a folder each."""
+        """Returns the path of a file, or None.
+
+        A resource's files come from several places, and may be in a folder each.
+        """
         below = [] if isinstance(release, Release) else sorted(folder.glob(f"*/{name}"))
         return next((path for path in (folder / name, *below) if path.is_file()), None)
 
@@ -48,7 +51,10 @@ def in_folder(release: Bundle, folder: Path, accept_changed: bool) -> Paths:
 
 @contextlib.contextmanager
 def downloaded(release: Bundle, mirror: str | None, accept_changed: bool) -> Iterator[Paths]:
-    """The files are deleted when the block succeeds. After a failure, the next try reuses them."""
+    """Yields the paths of a release's downloaded files.
+
+    The files are deleted when the block succeeds. After a failure, the next try reuses them.
+    """
     mirror = mirror or os.environ.get(MIRROR_SETTING)
     folder = store.downloads_of(release.name)
     _check_room(release, folder)

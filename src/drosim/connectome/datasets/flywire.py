@@ -87,7 +87,7 @@ def _read_all(path: Path, *required: str) -> tuple[Longs, dict[str, pa.Array]]:
 def _label_transmitters(
     columns: dict[str, pa.Array], scores: dict[str, Doubles]
 ) -> tuple[pa.Array, pa.Array]:
-    """Each neuron's transmitter, and the first of these rules that gave it one."""
+    """Returns each neuron's transmitter, and the first of these rules that gave it one."""
 
     def text(name: str) -> NDArray[np.object_]:
         return np.array(columns[name].to_pylist(), object)

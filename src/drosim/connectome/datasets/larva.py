@@ -65,7 +65,10 @@ def _member(archive: zipfile.ZipFile, name: str) -> io.BytesIO:
 
 
 def _read_matrix(matrix: pa.Table, source: str) -> tuple[Longs, EdgeCollector]:
-    """Rows are presynaptic, and neither rows nor columns are in order of ID."""
+    """Reads the neurons and edges of the matrix.
+
+    Rows are presynaptic, and neither rows nor columns are in order of ID.
+    """
     pre_ids = parse_ids(matrix.column(0).to_pylist(), source)
     post_ids = parse_ids(matrix.column_names[1:], source)
     ids = np.unique(pre_ids)
@@ -88,7 +91,10 @@ def _read_matrix(matrix: pa.Table, source: str) -> tuple[Longs, EdgeCollector]:
 def _read_pairs(
     pairs: pa.Table, ids: Longs, source: str
 ) -> tuple[dict[str, pa.Array], tuple[str, ...]]:
-    """The file has a row for each pair of a left and a right neuron."""
+    """Reads the neurons' annotations.
+
+    The file has a row for each pair of a left and a right neuron.
+    """
     for name in ("left_id", "right_id", "celltype", "additional_annotations"):
         from_arrow(pairs, source).require([name])
     cells = {}

@@ -18,7 +18,9 @@ from drosim.connectome.signs import SIGNS, dominant_transmitter, signs_of, trans
 
 
 def _tasting(taste: str) -> str:
-    """As in "sugar, Gr64f", and not the hemolymph_sugar that cells in the brain sense."""
+    """Returns a selector for a taste, as in "sugar, Gr64f", and not the hemolymph_sugar that cells
+    in the brain sense.
+    """
     return f'cell_function_detailed:{taste}* | cell_function_detailed:"*, {taste}*"'
 
 
@@ -109,7 +111,10 @@ def _read_neurons(
 
 @functools.cache
 def _verified_or(verified: str | None, predicted: str | None) -> tuple[str | None, str]:
-    """The transmitter, and the rule that gave it. Nitric oxide only ever comes with another."""
+    """Returns the transmitter, and the rule that gave it.
+
+    Nitric oxide only ever comes with another.
+    """
     listed = [word for word in re.findall(r"[\w-]+", verified or "") if word != "nitric_oxide"]
     measured = [transmitter_named(word) or word for word in listed]
     if not (measured := [name for name in measured if name != "unclear"]):

@@ -76,7 +76,7 @@ def read_630(neuron_file: Path, edge_file: Path) -> Parts:
 
 
 def _rows(column: Column, label: Column | None, listed: Longs, neuron_file: Path) -> Longs:
-    """Rows of the neuron list, checked against the edge file's own IDs where it has them."""
+    """Returns rows of the neuron list, checked against the edge file's IDs where it has them."""
     rows = to_ids(column)
     wrong = rows >= len(listed)
     if label and not wrong.any():

@@ -96,7 +96,7 @@ class _Dice:
         return np.argsort(self._bits.random_raw(count), kind="stable")
 
     def reserve(self, count: int) -> "_Dice":
-        """Hand the next `count` draws to other dice, to be taken a block at a time."""
+        """Hands the next `count` draws to other dice, to be taken a block at a time."""
         bits = np.random.PCG64()
         bits.state = self._bits.state
         self._bits.advance(count)
@@ -120,7 +120,10 @@ def generate(seed: int = 0) -> Parts:
 
 
 def _make_cells(dice: _Dice) -> _Cells:
-    """A column for each trait, in order of ID. Large cells come first, as in the release."""
+    """Returns a column for each trait, in order of ID.
+
+    Large cells come first, as in the release.
+    """
     kind = np.repeat(np.arange(len(_KINDS)), [kind.cells for kind in _KINDS])
     count = len(kind)
     cells = {
@@ -150,7 +153,7 @@ def _make_cells(dice: _Dice) -> _Cells:
 
 
 def _make_contacts(cells: _Cells, dice: _Dice) -> Iterator[Longs]:
-    """Ascending distinct values of pre · neurons + post, a block at a time.
+    """Yields ascending distinct values of pre · neurons + post, a block at a time.
 
     Each region is a ring of dendritic sites, and an axon mostly contacts one stretch of one ring.
     """
@@ -189,7 +192,10 @@ def _blocks() -> Iterator[Longs]:
 
 
 def _thin(pairs: Longs) -> Longs:
-    """Keep exactly EDGES of them, evenly spread. In place: no pick lies before its new place."""
+    """Keeps exactly EDGES of the pairs, evenly spread.
+
+    In place: no pick lies before its new place.
+    """
     for block in _blocks():
         pairs[block] = pairs[block * len(pairs) // EDGES]
     return pairs[:EDGES]

@@ -22,7 +22,10 @@ class Clash(Note):
 
 
 def matcher(pattern: str) -> Callable[[str], object]:
-    """Only * is special. fnmatch's translation does not backtrack without end."""
+    """Returns a test of whether a name fits the pattern.
+
+    Only * is special. fnmatch's translation does not backtrack without end.
+    """
     return re.compile(fnmatch.translate(re.sub(r"[\[?]", r"[\g<0>]", pattern))).match
 
 
@@ -37,7 +40,7 @@ class Lexicon:
         self._vocabularies: dict[str | None, Vocabulary] = {}
 
     def vocabulary(self, names: str | None) -> Vocabulary:
-        """None stands for the connectome's own."""
+        """Returns the vocabulary of a release's names. None stands for the connectome's own."""
         names = None if names == self.own else names
         if names not in self._vocabularies:
             own = self.own if names else ""
@@ -47,7 +50,10 @@ class Lexicon:
     def of_types(
         self, words: Sequence[str], names: str | None, remarks: list[Remark]
     ) -> list[Mask]:
-        """For each word. They are judged together, as in VS1,VS2, where cells have both names."""
+        """Returns the cells of each word's types.
+
+        They are judged together, as in VS1,VS2, where cells have both names.
+        """
         vocabulary = self.vocabulary(names)
         called = [
             list(filter(matcher(word), vocabulary.names)) if "*" in word else [word]

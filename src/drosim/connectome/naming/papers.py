@@ -67,7 +67,9 @@ def cell_names_of(kind: str) -> list[str]:
 
 
 def plain(name: str) -> str:
-    """Without letter case or hyphens, and with a Greek letter or a prime however it is typed."""
+    """Returns a name without letter case or hyphens, and with a Greek letter or a prime however it
+    is typed.
+    """
     text = re.sub(r"[-_\s\u2010\u2011\u2013]", "", name.casefold())
     if cell := re.match("mbon|ppl1|pam", text):
         rest = re.sub("|".join(_LETTERS), lambda found: _LETTERS[found[0]], text[cell.end() :])
@@ -93,7 +95,10 @@ def _of_receptors(glomeruli: Mapping[str, list[str]]) -> dict[str, list[str]]:
 
 
 def paper_types() -> dict[str, list[str]]:
-    """The built-in names come first, and win."""
+    """Returns the types by the names that papers give them.
+
+    The built-in names come first, and win.
+    """
     downloaded = {
         **public_tables.descending_synonyms(),
         **_of_receptors(public_tables.receptor_glomeruli()),
@@ -102,7 +107,7 @@ def paper_types() -> dict[str, list[str]]:
 
 
 def types_called(word: str) -> tuple[str, list[str]]:
-    """The name as papers write it, and its types; or none."""
+    """Returns the name as papers write it, and its types; or none."""
     earlier = _of_receptors({f"ORN_{name}": list(now) for name, now in EARLIER_GLOMERULI.items()})
     sources: list[Callable[[], dict[str, list[str]]]] = [_built_in, earlier.copy, paper_types]
     for names in sources:  # the downloads only if they must be

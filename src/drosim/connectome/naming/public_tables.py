@@ -40,7 +40,7 @@ def _rows(path: Path, separator: str) -> list[dict[str, str]]:
 
 @_downloaded("names", "olmatching.tsv")
 def optic_matches(path: Path) -> dict[str, tuple[str, ...]]:
-    """FlyWire's types, by MaleCNS's."""
+    """Returns FlyWire's types, by MaleCNS's."""
     matches = {}
     for row in _rows(path, "\t"):
         if names := [row[c] for c in ("Matsliah_type", "Schlegel_type") if row[c] != "NA"]:
@@ -50,7 +50,7 @@ def optic_matches(path: Path) -> dict[str, tuple[str, ...]]:
 
 @_downloaded("names", "Supplemental_file4_DN_identification.tsv")
 def descending_synonyms(path: Path) -> dict[str, list[str]]:
-    """FlyWire's types, by their other names."""
+    """Returns FlyWire's types, by their other names."""
     types: dict[str, list[str]] = {}
     for row in _rows(path, "\t"):
         for name in filter(None, map(str.strip, row["synonyms"].split(","))):
@@ -61,7 +61,7 @@ def descending_synonyms(path: Path) -> dict[str, list[str]]:
 
 @_downloaded("names", "flywire_ids_630.xlsx")
 def named_ids(path: Path) -> dict[str, list[int]]:
-    """IDs in FlyWire 630, by a cell's name, and by that name without its serial number."""
+    """Returns IDs in FlyWire 630, by a cell's name, and by that name without its serial number."""
     from python_calamine import CalamineWorkbook
 
     book = CalamineWorkbook.from_path(path)
@@ -77,7 +77,7 @@ def named_ids(path: Path) -> dict[str, list[int]]:
 
 @_downloaded("names", "gt_data.csv")
 def measured_transmitters(path: Path) -> dict[str, str]:
-    """By FlyWire's type, or in the nerve cord by MANC's."""
+    """Returns the measured transmitters by FlyWire's type, or in the nerve cord by MANC's."""
     found = dict[str, set[str]]()
     optic = optic_matches()
     for row in _rows(path, ","):
@@ -92,7 +92,7 @@ def measured_transmitters(path: Path) -> dict[str, str]:
 
 @_downloaded("door", "door_mappings.csv")
 def receptor_glomeruli(path: Path) -> dict[str, list[str]]:
-    """By a receptor or a sensillum's neuron."""
+    """Returns the glomeruli of each receptor, or of a sensillum's neuron."""
     with path.open(encoding="utf-8", errors="replace", newline="") as file:
         header, *rows = csv.reader(file, delimiter=";")
     glomeruli: dict[str, list[str]] = {}

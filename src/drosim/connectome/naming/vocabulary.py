@@ -36,7 +36,7 @@ def checked_names(given: object, place: str) -> str | None:
 
 
 def own_names(dataset: str) -> str | None:
-    """Whose names a dataset's types are. Of a user's own data, that is not known."""
+    """Returns whose names a dataset's types are. Of a user's own data, that is not known."""
     return dataset if dataset in TITLES else _NAMES_OF_DATASET.get(dataset)
 
 
@@ -90,13 +90,13 @@ class Vocabulary:
         return wanted[self.codes]
 
     def own_types(self, cells: Mask | Longs) -> list[str]:
-        """What the connectome itself calls them, the commonest first."""
+        """Returns what the connectome itself calls these cells' types, the commonest first."""
         codes, counts = np.unique(self._own_codes[cells], return_counts=True)
         order = codes[np.argsort(-counts, kind="stable")]
         return [self._own_labels[code] for code in order if code < len(self._own_labels)]
 
     def by_neuron(self, value_of: Callable[[list[str]], object]) -> np.ndarray:
-        """Something that follows from a neuron's names."""
+        """Returns, for each neuron, a value that follows from its names."""
         values = np.empty(len(self.labels) + 1, object)
         values[:] = [*(value_of(self.names_of(c)) for c in range(len(self.labels))), value_of([])]
         return values[self.codes]

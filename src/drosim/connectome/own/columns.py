@@ -74,7 +74,9 @@ def missing(table: Table, role: str, named: Named) -> InputError:
 
 
 def edge_ends(names: Sequence[str], named: Named) -> tuple[int, int] | None:
-    """Failing their usual names, the one pair of names like source_x and target_x."""
+    """Finds the columns of an edge's two ends: by their usual names, or else the one pair of names
+    like source_x and target_x.
+    """
     plain = [plain_name(name) for name in names]
     pre, post = (
         [plain.index(p) for p in map(plain_name, aliases) if p and p in plain]
@@ -93,7 +95,7 @@ def edge_ends(names: Sequence[str], named: Named) -> tuple[int, int] | None:
 
 
 def transmitter_columns(table: Table, named: Named) -> list[int]:
-    """One column of labels, or else a column of scores for each transmitter, or none."""
+    """Returns one column of labels, or else a column of scores for each transmitter, or none."""
     usual = columns_for(table, "transmitter", named)
     if "transmitter" in named:
         return usual
@@ -117,7 +119,7 @@ def transmitter_columns(table: Table, named: Named) -> list[int]:
 
 
 def transmitter_labels(columns: Sequence[Column]) -> pa.Array:
-    """In drosim's spelling. Of scores, the largest gives the label."""
+    """Returns the transmitters in drosim's spelling. Of scores, the largest gives the label."""
     if len(columns) > 1:
         filled = [Column(c.values.fill_null(_zero(c)), c.name, c.rows, c.source) for c in columns]
         scores = np.column_stack([np.zeros(len(columns[0].rows)), *map(to_numbers, filled)])

@@ -170,7 +170,10 @@ def _ids_in(batches: Iterable[EdgeBatch]) -> Longs:
 def _with_transmitters(
     columns: dict[str, pa.Array], of_edges: pa.Array | None, notes: list[str]
 ) -> dict[str, pa.Array]:
-    """A neuron's own transmitter comes before that of its edges."""
+    """Returns the columns with each neuron's transmitter.
+
+    A neuron's own transmitter comes before that of its edges.
+    """
     if of_edges is None:
         return columns
     own = columns.get("transmitter", pa.nulls(len(of_edges), pa.string()))
@@ -185,7 +188,7 @@ def _with_transmitters(
 def _choose_signs(
     edges: EdgeCollector, listed: OwnNeurons, transmitters: pa.Array | None, notes: list[str]
 ) -> tuple[NDArray[np.int8], tuple[str, ...]]:
-    """The signs, and what had to be assumed for them."""
+    """Returns the signs, and what had to be assumed for them."""
     stated = listed.given_signs()
     if stated is None and transmitters is not None and transmitters.null_count < len(transmitters):
         stated = signs_of(transmitters)

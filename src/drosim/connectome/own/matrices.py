@@ -21,7 +21,7 @@ def is_array(edges: object) -> bool:
 
 
 def load_array(path: Path) -> Any | None:
-    """What NumPy's save or SciPy's save_npz wrote; None for any other file."""
+    """Loads what NumPy's save or SciPy's save_npz wrote; None for any other file."""
     with reading(path), path.open("rb") as file:
         if is_packed := zipfile.is_zipfile(file):
             members = zipfile.ZipFile(file).infolist()
@@ -73,7 +73,7 @@ def array_edges(matrix: Any, labels: pa.Array, source: str) -> Table:
 
 
 def has_matrix_header(rows: list[list[str]]) -> bool:
-    """Whether these first rows of a table are labelled as its columns are."""
+    """Returns whether these first rows of a table are labelled as its columns are."""
     names = rows[0][1:]
     labels = [row[0] for row in rows[1:] if any(row)]
     spellings = set(map(plain_name, names))
@@ -82,7 +82,7 @@ def has_matrix_header(rows: list[list[str]]) -> bool:
 
 
 def labelled_edges(table: Table) -> tuple[Table, pa.Array] | None:
-    """The edges and neurons of a matrix whose first column labels the rows; else None."""
+    """Returns the edges and neurons of a matrix whose first column labels the rows; else None."""
     parts = [column.values.cast(pa.string()) for (column,) in table.batches([0])]
     rows = list(itertools.chain.from_iterable(part.to_pylist() for part in parts))
     if not has_matrix_header([table.names, *([row] for row in rows)]):

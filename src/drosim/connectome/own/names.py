@@ -16,7 +16,10 @@ _LIKE_AN_ID = re.compile(rf"""['="]*{NUMBER}['"]*|NA|N/A|NaN|None|null""", re.IG
 
 
 def are_names(columns: Sequence[Column]) -> bool:
-    """Most, so that one mistyped ID stays an error."""
+    """Returns whether most of the values are names and not IDs.
+
+    Most is enough, so that one mistyped ID stays an error.
+    """
     cells = [
         cell for c in columns if is_text(c.values) for cell in c.values.drop_null().to_pylist()
     ]
@@ -30,12 +33,14 @@ class Names:
 
     @classmethod
     def numbered(cls, columns: Iterable[Column]) -> "Names":
-        """From 0 in alphabetical order, so that the order of rows changes nothing."""
+        """Numbers the names from 0 in alphabetical order, so that the order of rows changes
+        nothing.
+        """
         distinct = {name for column in columns for name in _text(column).unique().to_pylist()}
         return cls(pa.array(sorted(distinct), pa.string()), np.arange(len(distinct)))
 
     def ids_of(self, column: Column) -> Longs:
-        """−1 for a name that is not known."""
+        """Returns each name's ID, or −1 for a name that is not known."""
         places = pc.index_in(_text(column), self.names).fill_null(len(self.ids))
         ids: Longs = np.append(self.ids, -1)[places.to_numpy()]
         return ids

@@ -45,7 +45,10 @@ class OwnNeurons:
 
 
 def read_neurons(tables: Sequence[Table], named: Named, ends: Sequence[Column]) -> OwnNeurons:
-    """The first table lists the neurons, and the others add to it. `ends` are some edges'."""
+    """Reads the neurons' tables.
+
+    The first table lists the neurons, and the others add to it. `ends` are some edges'.
+    """
     if are_names(ends):
         keys = [_name_column(table, named, ends) for table in tables]
         names = _ids_by_name(tables[0], keys[0])
@@ -69,7 +72,9 @@ def read_neurons(tables: Sequence[Table], named: Named, ends: Sequence[Column]) 
 
 
 def id_column(table: Table, named: Named, is_known: IsKnown) -> int:
-    """The one that fits the edges: among the usual names, and failing those among all."""
+    """Finds the column of IDs that fits the edges: among the usual names, and failing those among
+    all.
+    """
     if "id" in named and (index := table.find([named["id"]])) is not None:
         return index
     usual = table.find_all(ID_COLUMNS)
@@ -102,7 +107,10 @@ def _name_column(table: Table, named: Named, ends: Sequence[Column]) -> int:
 
 
 def _ids_by_name(table: Table, key: int) -> Names:
-    """A table that has IDs beside the names gives each neuron its own."""
+    """Returns each named neuron's ID.
+
+    A table that has IDs beside the names gives each neuron its own.
+    """
     numbers = [
         i for i in table.find_all(ID_COLUMNS) if i != key and not are_names(table.sample([i]))
     ]
@@ -145,7 +153,7 @@ def _read(
 
 
 def _without_nothings(values: pa.Array) -> pa.Array:
-    """What R, pandas and spreadsheets write for an empty cell."""
+    """Returns the values with null for what R, pandas and spreadsheets write for an empty cell."""
     return pc.if_else(pc.is_in(values, _NOTHING), None, values) if is_text(values) else values
 
 

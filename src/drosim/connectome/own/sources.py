@@ -89,7 +89,10 @@ def _edge_layout(rows: list[list[str]], named: Named) -> Layout | None:
 
 
 def _first_header(rows: list[list[str]]) -> Layout | None:
-    """So that a refusal can list the columns. A row of numbers is a header only in a matrix."""
+    """Takes the first row for the header, so that a refusal can list the columns.
+
+    A row of numbers is a header only in a matrix.
+    """
     if not any(header := likely_header(rows)):
         return None
     index = rows.index(header)

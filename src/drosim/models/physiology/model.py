@@ -78,7 +78,10 @@ def _through_gaps(tables: Arrays, u: Floats, just_spiked: Mask) -> Floats:
 
 
 def _arriving(wiring: Wiring, tables: Arrays, f: Floats, releases: Releases) -> Floats:
-    """The wiring gives every edge its first value, and then what was learned is added."""
+    """Returns each neuron's input from these releases.
+
+    The wiring gives every edge its first value, and then what was learned is added.
+    """
     senders = releases.neuron
     amounts = releases.amount.astype(np.int64)
     edges = wiring.edges_of(senders)

@@ -43,7 +43,7 @@ class CellValues:
         )
 
     def constants(self, shared: Parameters) -> tuple[NDArray[Any], float]:
-        """A `KIND`, and A."""
+        """Returns a `KIND`, and A."""
         dt = shared.dt
         kind = np.zeros((), KIND)
         own = Constants.of(

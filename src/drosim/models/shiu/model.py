@@ -33,7 +33,7 @@ def _step(network: Network, state: Arrays, now: Moment) -> tuple[Ints, Releases]
 
 
 def _arriving(wiring: Wiring, senders: Ints) -> Floats:
-    """f32(S): each neuron's exact input from these spikes, rounded once."""
+    """Returns f32(S): each neuron's exact input from these spikes, rounded once."""
     edges = wiring.edges_of(senders)
     signs = np.repeat(wiring.sign[senders].astype(np.int64), wiring.degree(senders))
     total = np.zeros(len(wiring.ids), np.int64)

@@ -46,7 +46,7 @@ class Song:
 
 
 def read_sound(path: Path, rate: float, remarks: list[Remark]) -> Iterator[Doubles]:
-    """Resampled to `rate`."""
+    """Yields a file's sound, resampled to `rate`."""
     import soundfile
 
     class Straight(soundfile.SoundFile):  # type: ignore[misc]
@@ -71,7 +71,7 @@ def read_sound(path: Path, rate: float, remarks: list[Remark]) -> Iterator[Doubl
 
 
 def array_blocks(samples: object, place: str) -> Iterator[Doubles]:
-    """From floats, or from integers that fill their type's range."""
+    """Yields blocks of sound from floats, or from integers that fill their type's range."""
     values = np.asarray(samples)
     values = values[:, np.newaxis] if values.ndim == 1 else values
     if (
@@ -90,7 +90,7 @@ def array_blocks(samples: object, place: str) -> Iterator[Doubles]:
 def resampled(
     blocks: Iterable[Doubles], given: float, rate: float, place: str, remarks: list[Remark]
 ) -> Iterator[Doubles]:
-    """Band-limited, without delay, and exactly as long as the sound."""
+    """Yields the sound at `rate`: band-limited, without delay, and exactly as long."""
     import soxr
 
     if not limits.SAMPLE_RATES[0] <= given <= limits.SAMPLE_RATES[1]:
@@ -121,7 +121,10 @@ def resampled(
 def _with_scale_checked(
     blocks: Iterable[Doubles], place: str, remarks: list[Remark]
 ) -> Iterator[Doubles]:
-    """The reader may stop at any block, so the remark is always that of the blocks so far."""
+    """Yields the blocks, with a remark if their scale looks wrong.
+
+    The reader may stop at any block, so the remark is always that of the blocks so far.
+    """
     peak = 0.0
     remark = ""
     for block in blocks:
@@ -175,7 +178,10 @@ def _decoded(
 
 
 def _clips(block: Doubles, subtype: str) -> bool:
-    """A flat top at full scale. A smooth peak has no more than two equal samples there."""
+    """Returns whether a block has a flat top at full scale.
+
+    A smooth peak has no more than two equal samples there.
+    """
     full = 1 - 2.0 ** (-7 if subtype.endswith("8") else -15)
     flat: NDArray[Any] = (np.abs(block[1:]) >= full) & (block[1:] == block[:-1])
     runs = np.lib.stride_tricks.sliding_window_view(
@@ -185,7 +191,10 @@ def _clips(block: Doubles, subtype: str) -> bool:
 
 
 def _states_its_length(mp3: Path) -> bool:
-    """Without a Xing or Info frame, the length is only a guess from the bit rate."""
+    """Returns whether an MP3 file says how long it is.
+
+    Without a Xing or Info frame, the length is only a guess from the bit rate.
+    """
     with mp3.open("rb") as file:
         start = file.read(10)
         if start.startswith(b"ID3"):
@@ -195,7 +204,10 @@ def _states_its_length(mp3: Path) -> bool:
 
 @contextlib.contextmanager
 def _stderr_to(file: IO[bytes]) -> Iterator[None]:
-    """The MP3 decoder writes its complaints straight to the descriptor."""
+    """Sends the process's error output to a file.
+
+    The MP3 decoder writes its complaints straight to the descriptor.
+    """
     with _STDERR, contextlib.ExitStack() as stack:
         with contextlib.suppress(OSError):  # there may be no stderr
             stack.callback(os.close, original := os.dup(2))

@@ -38,7 +38,7 @@ class Clip:
     place: str
 
     def sound(self, steps: int, remarks: list[Remark]) -> Iterator[Doubles]:
-        """`steps` is the length of a song."""
+        """Yields the sound in blocks. `steps` is the length of a song."""
         if isinstance(self.source, Song):
             return self.source.blocks(self.step_rate, self.skipped + steps)
         if isinstance(self.source, Path):

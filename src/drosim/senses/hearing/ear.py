@@ -49,7 +49,7 @@ class Ear:
         self.state = np.zeros((2, 4, 2, 2))
 
     def rates(self, sound: Doubles) -> Floats:
-        """Hz, in a column for each of CHANNELS."""
+        """Returns rates in Hz, in a column for each of CHANNELS."""
         from scipy.signal import sosfilt
 
         rates = np.empty((len(sound), len(CHANNELS)), np.float32)
@@ -67,7 +67,10 @@ class Ear:
 def listen(
     sound: Iterable[Doubles], ear: Ear, skipped: int, most: int, place: str, remarks: list[Remark]
 ) -> Iterator[Floats]:
-    """Up to `most` rows of rates. What is skipped is heard too, so the ear has adapted to it."""
+    """Yields up to `most` rows of rates.
+
+    What is skipped is heard too, so the ear has adapted to it.
+    """
     heard = 0
     is_silent = True
     for block in sound:
@@ -85,7 +88,7 @@ def listen(
 
 
 def auditory_cells(fly: Connectome, chosen: Ints | None) -> tuple[Ints, Ints, list[Remark]]:
-    """The neurons, the index in CHANNELS of each, and remarks."""
+    """Returns the neurons, the index in CHANNELS of each, and remarks."""
     typed = [fly.selecting.first_match([f"type:JO-{kind}*"]) for kind in "AB"]
     if chosen is None:
         has_types = all(map(len, typed))

@@ -148,7 +148,7 @@ def _through_lobe(
     threads: int | None,
     remarks: list[Remark],
 ) -> tuple[Retina, Iterator[tuple[Floats, Floats]]]:
-    """That type's cells, one to a column, and blocks of their light and voltage."""
+    """Returns that type's cells, one to a column, and blocks of their light and voltage."""
     eyes = (
         outputs_of(fly, lobe.model, None, "see").retina
         if fly

@@ -38,7 +38,7 @@ class Scene:
 def light_in_columns(
     scene: Scene, retina: Retina, rows: int, remarks: list[Remark], row_ms: float = ROW_MS
 ) -> Iterator[Floats]:
-    """Photons a second, for each row. A sequence or a video may end sooner."""
+    """Yields photons a second, for each row. A sequence or a video may end sooner."""
     optics = acceptance(*retina.directions())
     view = scene.view
     if isinstance(scene.source, Grating):
@@ -76,7 +76,10 @@ def seen(optics: Any, panorama: Floats, view: View) -> Floats:
 
 
 def _each_seen(optics: Any, panoramas: Iterator[Floats], view: View) -> Iterator[Floats]:
-    """Several at once are the same sums, four times as fast."""
+    """Yields what the columns see of each panorama.
+
+    Several at once are the same sums, four times as fast.
+    """
     while some := [each.ravel() for each in itertools.islice(panoramas, ROWS_SEEN_TOGETHER)]:
         yield from _as_photons((optics @ np.array(some).T).T.copy(), view)
 
@@ -89,7 +92,7 @@ def _as_photons(brightness: Floats, view: View) -> Floats:
 def watch(
     scene: Scene, retina: Retina, rows: int, seed: int, threads: int | None, remarks: list[Remark]
 ) -> Iterator[tuple[Floats, Floats]]:
-    """Blocks of rows: the light in each column, and each cell's voltage at the row's end."""
+    """Yields blocks of rows: the light in each column, and each cell's voltage at the row's end."""
     limits.refuse_above(limits.SENSE_VALUES, rows * len(retina.ids), "cell-milliseconds", "light")
     cells = Photoreceptors(retina.ids, level=scene.level, seed=seed, threads=threads)
     light = light_in_columns(scene, retina, rows, remarks)

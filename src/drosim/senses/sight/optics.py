@@ -28,7 +28,7 @@ class View:
 
 
 def degrees_from(azimuth: float, elevation: float, rows: Any = slice(None)) -> Floats:
-    """Each pixel's distance from this direction."""
+    """Returns each pixel's distance from this direction."""
     across = np.radians(AZIMUTH - azimuth)
     up = np.radians(elevation)
     pixel_up = np.radians(ELEVATION[rows])
@@ -37,7 +37,7 @@ def degrees_from(azimuth: float, elevation: float, rows: Any = slice(None)) -> F
 
 
 def acceptance(azimuth: Doubles, elevation: Doubles, by_azimuth: bool = False) -> Any:
-    """A sparse matrix from a flat panorama, or one row for all, to what each column sees."""
+    """Returns a sparse matrix from a flat panorama, or its one row, to what each column sees."""
     make = _by_azimuth if by_azimuth else _acceptance
     return make(tuple(azimuth.tolist()), tuple(elevation.tolist()))
 
@@ -72,7 +72,7 @@ def _acceptance(azimuth: tuple[float, ...], elevation: tuple[float, ...]) -> Any
 
 
 def placed(picture: Floats, view: View) -> Floats:
-    """A panorama with this linear picture in it. Its pixels are equal steps of angle."""
+    """Returns a panorama with this linear picture in it. Its pixels are equal steps of angle."""
     from PIL import Image
 
     width = max(1, round(view.field))
@@ -89,7 +89,7 @@ def placed(picture: Floats, view: View) -> Floats:
 
 
 def turned(panorama: Floats, right: float, up: float) -> Floats:
-    """What leaves at one edge comes in at the other."""
+    """Returns a turned panorama. What leaves at one edge comes in at the other."""
     for axis, pixels in ((1, right), (0, -up)):
         whole, part = divmod(float(pixels), 1)
         panorama = np.roll(panorama, int(whole), axis)

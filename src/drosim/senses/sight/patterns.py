@@ -53,7 +53,7 @@ class Shape(ABC):
 
     @abstractmethod
     def uncovered(self, ms: float, length_ms: float, azimuth: float) -> Floats:
-        """The share of each pixel in which the ground shows."""
+        """Returns the share of each pixel in which the ground shows."""
 
 
 @dataclass(frozen=True)
@@ -135,6 +135,9 @@ _fixed_distances = functools.lru_cache(maxsize=2)(degrees_from)
 
 
 def outside(distance: Floats, radius: float) -> Floats:
-    """The edge is one pixel soft, so that it moves smoothly."""
+    """Returns the share of each pixel that is outside a disc.
+
+    The edge is one pixel soft, so that it moves smoothly.
+    """
     share: Floats = np.clip(distance - radius + 0.5, 0, 1)
     return share

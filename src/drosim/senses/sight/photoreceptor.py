@@ -163,7 +163,10 @@ class Photoreceptors:
             )
 
     def _by_cell(self, photons: Any) -> Any:
-        """A dict, or a DataFrame whose columns are the cells' IDs, goes by those labels."""
+        """Returns the light as an array with a column for each cell.
+
+        A dict, or a DataFrame whose columns are the cells' IDs, goes by those labels.
+        """
         if not hasattr(photons, "keys") or getattr(photons, "ndim", 2) != 2:
             return photons
         columns = {str(label): photons[label] for label in photons}

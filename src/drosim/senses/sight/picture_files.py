@@ -98,7 +98,10 @@ def _frames_of_video(path: Path, fps: float) -> Iterator[PixelFrame]:
 
 
 def _upright(frame: Any) -> NDArray[Any]:
-    """The display matrix takes a pixel at (x, y) to (a·x + c·y, b·x + d·y)."""
+    """Returns a video frame's pixels, turned as a player shows them.
+
+    The display matrix takes a pixel at (x, y) to (a·x + c·y, b·x + d·y).
+    """
     pixels: NDArray[Any] = frame.to_ndarray(format="rgb24")
     if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
         return pixels

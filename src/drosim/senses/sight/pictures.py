@@ -22,7 +22,10 @@ _LUMINANCE = np.array([0.2126, 0.7152, 0.0722], np.float32)
 def read_frames(
     source: Path | list[Any] | NDArray[Any], fps: float, background: float, remarks: list[Remark]
 ) -> Iterator[Frame]:
-    """A single picture never ends. `fps` is for sequences that have no times of their own."""
+    """Yields a source's frames.
+
+    A single picture never ends. `fps` is for sequences that have no times of their own.
+    """
     scale = _ScaleWatch(source, remarks)
     for pixels, end in _pixel_frames(source, fps):
         yield _linear_of(source, pixels, background, scale), end
@@ -99,7 +102,7 @@ def _first_pixels(source: object) -> NDArray[Any]:
 
 
 def linear(pixels: NDArray[Any], background: float) -> Floats:
-    """The luminance of sRGB pixels. What is transparent shows the background."""
+    """Returns the luminance of sRGB pixels. What is transparent shows the background."""
     if not (pixels.ndim == 2 or _has_colour(pixels)) or not pixels.size:
         raise InputError(
             f"A picture is rows × columns, with or without 3 or 4 colours; not {pixels.shape}."
@@ -134,7 +137,9 @@ def _has_colour(pixels: NDArray[Any]) -> bool:
 
 
 def _files_of_sequence(source: Path) -> list[Path]:
-    """In the order that a person would give: frame2 comes before frame10."""
+    """Returns a sequence's files in the order that a person would give: frame2 comes before
+    frame10.
+    """
     from PIL import Image
 
     folder, pattern = (source, "*") if source.is_dir() else (source.parent, source.name)

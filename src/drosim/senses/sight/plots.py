@@ -17,7 +17,10 @@ def animate_eye(
     ms: float,
     scale: tuple[str, float, float],
 ) -> None:
-    """`light` and `voltage` have a row for each frame, `ms` apart, and a column for each column."""
+    """Writes a film of what the eye sees.
+
+    `light` and `voltage` have a row for each frame, `ms` apart, and a column for each column.
+    """
     from matplotlib.figure import Figure
 
     figure = Figure((7.2, 6.4), dpi=90, layout="constrained")

@@ -48,7 +48,10 @@ class Retina:
         return cls(ids, column.ravel().astype(np.int32), columns, lattice, remarks)
 
     def directions(self) -> tuple[Doubles, Doubles]:
-        """Each column's azimuth and elevation. The lattice is wrapped around its eye's axis."""
+        """Returns each column's azimuth and elevation.
+
+        The lattice is wrapped around its eye's axis.
+        """
         lattice = self.lattice
         first, second = (self.columns[:, 1:] - [lattice.centre_1, lattice.centre_2]).T
         back = np.radians(lattice.spacing * np.sqrt(3) / 2 * (lattice.forwards * (second - first)))
@@ -76,14 +79,17 @@ def describe_sides(sides: dict[str, dict[str, int]]) -> str:
 
 
 def whole_retina() -> Retina:
-    """Two complete eyes, for use without a connectome."""
+    """Returns two complete eyes, for use without a connectome."""
     places = np.concatenate([_even_lattice(side) for side in (-1, 1)])
     places = np.repeat(places, _CELLS_A_COLUMN, axis=0)
     return Retina.of(np.arange(len(places), dtype=np.int64), places, MODEL_EYE)
 
 
 def retina_of(fly: Connectome, neurons: Ints) -> Retina:
-    """Cells that cannot be placed are left out, with a remark."""
+    """Returns the retina of these cells.
+
+    Cells that cannot be placed are left out, with a remark.
+    """
     lattice, hexes = eye_columns(fly)
     side = eye_sides(fly, lattice)
     if hexes is None:
@@ -109,7 +115,7 @@ def retina_of(fly: Connectome, neurons: Ints) -> Retina:
 
 
 def eye_sides(fly: Connectome, lattice: Lattice) -> Longs:
-    """Of each neuron: −1 left, 1 right, or 0."""
+    """Returns each neuron's eye: −1 left, 1 right, or 0."""
     sides = np.array(fly.annotations["side"].to_pylist(), object)
     side: Longs = (sides == "R").astype(np.int64) - (sides == "L")
     if lattice is FLYWIRE and "hemisphere" in fly.annotations.column_names:
@@ -124,7 +130,7 @@ def _with_sides(retina: Retina) -> Retina:
 
 
 def eye_columns(fly: Connectome) -> tuple[Lattice, Doubles | None]:
-    """Each neuron's two coordinates, NaN without a column; None if no neuron has one."""
+    """Returns each neuron's two coordinates, NaN without a column; None if no neuron has one."""
     for lattice, names in _COORDINATES.items():
         if set(names) <= set(fly.annotations.column_names):
             try:
@@ -137,7 +143,9 @@ def eye_columns(fly: Connectome) -> tuple[Lattice, Doubles | None]:
 
 
 def _column_source(fly: Connectome, neuron: int, has_column: Mask) -> int:
-    """Itself if it has a column, else its strongest target that has one; −1 without any."""
+    """Returns the neuron itself if it has a column, else its strongest target that has one, or −1
+    without any.
+    """
     if has_column[neuron]:
         return neuron
     edges = slice(*fly.graph.row_start[neuron : neuron + 2])
@@ -174,7 +182,7 @@ def usual_photoreceptors(fly: Connectome) -> Ints:
 
 
 def _even_lattice(side: int) -> Longs:
-    """The columns nearest the eye's axis, in order of their coordinates."""
+    """Returns the columns nearest the eye's axis, in order of their coordinates."""
     hexes = np.indices((41, 41)).reshape(2, -1).T - 20
     first, second = hexes.T
     nearest = np.argsort(first**2 + second**2 - first * second, kind="stable")[:_COLUMNS_AN_EYE]

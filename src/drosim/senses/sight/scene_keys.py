@@ -65,7 +65,7 @@ def parse_scene(fields: Fields, folder: Path) -> Scene:
 
 
 def _with_ground(fields: Fields) -> Fields:
-    """`background` may be a word."""
+    """Returns the fields with a `background` that is a word turned into its value."""
     if not isinstance(word := fields.get("background", 0), str):
         return fields
     keys = {key: fields.get(key) for key in SCENE_KEYS if key in fields}

@@ -163,7 +163,9 @@ def _lattice(fly: Connectome, eye: Arrays) -> Lattice:
 
 
 def _identity(scene: Scene) -> Any:
-    """Equal for scenes that look the same; None for the caller's arrays, which may change."""
+    """Returns a key that is equal for scenes that look the same, or None for the caller's arrays,
+    which may change.
+    """
     if isinstance(scene.source, Pattern):
         return scene
     if not isinstance(scene.source, Path):

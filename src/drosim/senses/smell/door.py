@@ -60,7 +60,7 @@ _SOLVENT = "oil"
 
 
 def door_responses(name: str, place: str) -> Glomeruli:
-    """For a name in any letter case, a CAS number or an InChIKey."""
+    """Returns DoOR's responses for a name in any letter case, a CAS number or an InChIKey."""
     responses, keys, names = _read(*DOOR.opened(f"{place}: an odour by name")[0])
     if (key := next((keys[each] for each in spellings(name) if each in keys), None)) is None:
         raise InputError(
@@ -117,7 +117,10 @@ def _read(
 
 
 def _above_rest(measured: dict[str, float], rest: float, solvent: str) -> dict[str, float]:
-    """A floor is taken out in such a way that the strongest response stays as it is."""
+    """Returns the responses above rest.
+
+    A floor is taken out in such a way that the strongest response stays as it is.
+    """
     values = np.array([*measured.values(), rest])
     near = np.abs(values - values[:, np.newaxis]) <= _PLATEAU_WIDTH
     plateau = values[near[near.sum(axis=1).argmax()]]
@@ -130,7 +133,10 @@ def _above_rest(measured: dict[str, float], rest: float, solvent: str) -> dict[s
 
 
 def _rows(path: Path) -> dict[str, dict[str, str]]:
-    """R has written them, so the header lacks a cell for the rows' names."""
+    """Reads a table's rows by their names.
+
+    R has written them, so the header lacks a cell for the rows' names.
+    """
     with path.open(encoding="utf-8", errors="replace", newline="") as file:
         header, *rows = csv.reader(file, delimiter=";")
     return {name: dict(zip(header, cells, strict=True)) for name, *cells in rows}

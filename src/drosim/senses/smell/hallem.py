@@ -18,7 +18,10 @@ _PANEL_DILUTION = -2.0  # log10, of the table of 110 odours
 
 
 def hallem_rates(name: str, fields: Fields) -> Glomeruli:
-    """Hz above rest. Between two measured dilutions it is linear in their logarithm."""
+    """Returns the receptors' rates in Hz above rest.
+
+    Between two measured dilutions it is linear in their logarithm.
+    """
     files = recorded_files(f"{fields.place}: an odour's concentration")
     series, keys = _read(*(files[f"Hallem_Carlson_2006_S{number}.csv"] for number in (1, 2)))
     if (found := next((keys[each] for each in spellings(name) if each in keys), None)) is None:

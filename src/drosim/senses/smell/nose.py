@@ -40,7 +40,10 @@ class Nose:
         top_rate: float,
         remarks: list[Remark],
     ) -> Floats:
-        """Hz by channel. The responses to a mixture's parts add up, to at most `top_rate`."""
+        """Returns rates in Hz by channel.
+
+        The responses to a mixture's parts add up, to at most `top_rate`.
+        """
         if own is not None and "concentration" in fields:
             raise fields.fault("concentration", "applies to a named odour, not to your own table.")
         strength = strengths(fields)
@@ -80,7 +83,10 @@ class Nose:
         return (top_rate * np.minimum(total, 1)).astype(np.float32)
 
     def by_channel(self, strength: Mapping[str, float]) -> Doubles:
-        """A cell without a side has the mean of the two, if both are given."""
+        """Returns the strength for each channel.
+
+        A cell without a side has the mean of the two, if both are given.
+        """
         between = (strength["L"] + strength["R"]) / 2 if len(strength) == 2 else 0
         return np.array(
             [
@@ -91,7 +97,7 @@ class Nose:
 
 
 def strengths(fields: Fields) -> dict[str, float]:
-    """For each antenna that the odour reaches."""
+    """Returns the odour's strength at each antenna that it reaches."""
     if (side := str(fields.get("side", "both")).casefold()) not in _SIDES:
         raise fields.fault("side", "is not L, R or both.")
     if is_list(given := fields.get("strength", 1)):

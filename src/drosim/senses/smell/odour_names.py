@@ -75,7 +75,7 @@ def systematic(name: str) -> str:
 
 
 def spellings(name: str) -> list[str]:
-    """To be tried in this order."""
+    """Returns a name's spellings, in the order in which they are tried."""
     known = (names.split("; ") for names in _SYNONYMS)
     usual = [names[0] for names in known if systematic(name) in map(systematic, names[1:])]
     return [*map(plain, usual), plain(name), systematic(name)]

@@ -85,7 +85,7 @@ class LiveNose:
         self._full: dict[str, Floats] = {}  # the rates at a strength of 1, by odour
 
     def present(self, keys: Keys, remarks: list[Remark]) -> None:
-        """An antenna that is not named keeps what it has."""
+        """Presents an odour. An antenna that is not named keeps what it has."""
         nose = self._nose
         fields = Fields(keys, "smell", _KEYS)
         reached = nose.by_channel(dict.fromkeys(strengths(fields), 1)) > 0
@@ -96,7 +96,9 @@ class LiveNose:
         self.row = np.where(reached[nose.channel], rates[nose.channel], self.row)
 
     def sniff(self, odours: Mapping[str, tuple[float, float]], remarks: list[Remark]) -> None:
-        """All that there is now, each with its strength on the left and on the right."""
+        """Sets all the odours that there are now, each with its strength on the left and on the
+        right.
+        """
         nose = self._nose
         total = np.zeros(self._nose.channel.max() + 1)
         for name, strength in odours.items():

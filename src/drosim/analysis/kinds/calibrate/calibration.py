@@ -178,7 +178,7 @@ def _quiet_cells(fly: Connectome, base: Experiment) -> Readouts:
 
 
 def _with_aftermath(fly: Connectome, base: Experiment) -> tuple[Experiment, str, str]:
-    """The experiment, run on without input, and the stretch in which it must be silent."""
+    """Returns the experiment, run on without input, and the stretch in which it must be silent."""
     dt = base.parameters.dt
     ends = Schedule(draft_of(fly, base), 0.0).input_ends
     first, last = ((ends + to_steps(ms, dt)) * dt for ms in _QUIET_MS)
@@ -286,7 +286,10 @@ class _Search:
         return low, high
 
     def _crossing(self, is_past: Callable[[float], bool]) -> tuple[float | None, float | None]:
-        """Close values before and past the lowest known crossing. None where there is none."""
+        """Returns close values before and past the lowest known crossing.
+
+        None where there is none.
+        """
         self._run(self._start)
         while True:
             values = sorted(self.tried)

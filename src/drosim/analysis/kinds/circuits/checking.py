@@ -32,7 +32,9 @@ Check = tuple[KnownCircuit, str]  # with the name of a condition
 def check_circuits(
     fly: Connectome, checks: Sequence[Check], conditions: Mapping[str, Keys], options: Options
 ) -> Analysis:
-    """A row for each check: what was `measured`, and whether it `passed` or was `silent`."""
+    """Runs the checks, and returns a row for each: what was `measured`, and whether it `passed` or
+    was `silent`.
+    """
     study = Study("circuits", fly, options)
     setups = dict[tuple[Check, str], list[Setup]]()
     study.fingerprint.changed_in(2)
@@ -115,7 +117,7 @@ def _verdict(
 
 
 def _made_up_values(setup: Setup) -> dict[int, Any]:
-    """To try the formulas before any work."""
+    """Returns values with which the formulas can be tried before any work."""
     sizes = zip(setup.readouts.groups.sizes, setup.readouts.by_cell, strict=True)
     return {place: np.ones(size if by_cell else ()) for place, (size, by_cell) in enumerate(sizes)}
 

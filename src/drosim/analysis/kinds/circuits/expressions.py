@@ -12,7 +12,7 @@ from drosim.base.errors import InputError
 
 
 def _overlaps(by_cell: object) -> Any:
-    """For each two cases: the cells that fire in both, over those that fire in either."""
+    """Returns, for each two cases, the cells that fire in both over those that fire in either."""
     pairs = itertools.combinations(np.asarray(by_cell) > 0, 2)
     return np.array([(a & b).sum() / max(1, (a | b).sum()) for a, b in pairs])
 

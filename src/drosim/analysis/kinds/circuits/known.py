@@ -42,7 +42,7 @@ class KnownCircuit:
     is_built_in: bool
 
     def requests(self, group: str, condition: Keys) -> Iterator[Request]:
-        """The last key of `cross` changes fastest."""
+        """Yields a request for each case of a group. The last key of `cross` changes fastest."""
         place = f"{self.experiment.place}, cases.{group}"
         locator = Locator(self.experiment.override(**condition), place, may_add=True)
         for case, crossed in itertools.product(
@@ -54,7 +54,7 @@ class KnownCircuit:
 
 
 def _seeing_as_its_profile(request: Request) -> Request:
-    """A profile that says which way light goes is checked with that way."""
+    """Returns the request with the way into the brain that its profile gives to light."""
     if "light" not in request.keys or not (own := request.sense_defaults("light")):
         return request
     entries = readers()["light"].entries_in(request.keys["light"])
@@ -110,7 +110,7 @@ _KINDS: dict[type, str] = {str: "a text", list: "a list", dict: "a table"}
 
 
 def _flat(case: Keys, before: str = "") -> Iterator[tuple[str, Any]]:
-    """TOML makes tables of dotted keys."""
+    """Yields each value under its dotted key, since TOML makes tables of such keys."""
     for key, value in case.items():
         yield from (
             _flat(value, f"{before}{key}.") if isinstance(value, dict) else [(before + key, value)]

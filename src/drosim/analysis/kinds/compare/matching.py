@@ -77,7 +77,9 @@ def common_paper_names() -> dict[str, str]:
 
 
 def _joined_names(vocabularies: list[Vocabulary]) -> dict[str, str]:
-    """Types that some cells stand for together can only be compared together."""
+    """Returns one name for the types that some cells stand for together, since those can only be
+    compared together.
+    """
     from scipy.cluster.hierarchy import DisjointSet
 
     sets = DisjointSet()

@@ -19,7 +19,7 @@ class ComparisonPlots(analyses.AnalysisPlots):
     def effects(
         self, readout: str | None = None, *, top: int = 15, ax: "Axes | None" = None
     ) -> "Axes":
-        """The largest changes, with their 95% intervals."""
+        """Draws the largest changes, with their 95% intervals."""
         return analyses.draw_effects(self.data, readout, top, ax)
 
 

@@ -107,7 +107,10 @@ def _toml(comment: str, keys: dict[str, Any]) -> str:
 
 
 def _names_a_file(value: object) -> bool:
-    """Whether it may. A folder of pictures or a result has no ending, so those keys count too."""
+    """Returns whether a value may name a file.
+
+    A folder of pictures or a result has no ending, so those keys count too.
+    """
     if isinstance(value, dict):
         return bool(value.keys() & {"source", "factors", "table"}) or _names_a_file(
             list(value.values())

@@ -35,7 +35,9 @@ class Free:
         return self.low > 0 and self.high >= _LOGARITHMIC_FROM * self.low
 
     def value_at(self, position: float) -> float:
-        """With four digits, so that what is printed is exactly what was run."""
+        """Returns the value at a position, to four digits, so that what is printed is exactly what
+        was run.
+        """
         low = self.low
         high = self.high
         exact = (
@@ -124,7 +126,10 @@ def _number(value: object, is_time: bool, where: str) -> float:
 
 
 def _check_use(free: Free, predictor: Predictor, conditions: list[int]) -> None:
-    """Its bounds must be allowed, and it must change the experiment of some fitted condition."""
+    """Raises if a free value cannot be fitted.
+
+    Its bounds must be allowed, and it must change the experiment of some fitted condition.
+    """
     if any(place in values for values, _ in predictor.settings for place in free.places):
         raise InputError(f"free {free.key}: a column of the recordings sets that value.")
     has_other_profile = any(dict(condition).get("profile") for condition in predictor.conditions)

@@ -46,7 +46,9 @@ class Objective:
     def outcomes(
         self, positions: Sequence[Doubles], blocks: Sequence[int] | None = None
     ) -> list[Outcome]:
-        """All with the experiment's own trials, unless `blocks` name later ones."""
+        """Simulates each position, with the experiment's own trials unless `blocks` name later
+        ones.
+        """
         variants = [
             Variant(_name(self.free.numbers(at)), self.free.values(at), block)
             for at, block in zip(positions, blocks or [0] * len(positions), strict=True)
@@ -61,7 +63,7 @@ class Objective:
         return residuals
 
     def variances(self, residuals: Doubles) -> Doubles:
-        """By set."""
+        """Returns the variance of the residuals in each set."""
         return self._means(residuals**2) + self._floors
 
     def cost(self, position: Doubles, outcome: Outcome) -> float:

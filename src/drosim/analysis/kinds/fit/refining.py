@@ -116,7 +116,10 @@ class _Linearised:
         return step
 
     def estimate(self, at: _Spot | None = None) -> Estimate:
-        """The noise may have any of several structures. Each value gets the widest interval."""
+        """Estimates the values' intervals at a position.
+
+        The noise may have any of several structures. Each value gets the widest interval.
+        """
         objective = self._objective
         at = at or self._here
         targets = objective.targets
@@ -159,7 +162,10 @@ class _Linearised:
         return Estimate(at.position, covariance, margins, beats_the_mean, flies)
 
     def _like_the_model(self, at: _Spot, inverse: Doubles) -> list[Doubles]:
-        """Cells that share their input vary together, in the fly as in the model's own trials."""
+        """Returns covariances of the values for noise that is shaped like the model's.
+
+        Cells that share their input vary together, in the fly as in the model's own trials.
+        """
         noise = at.noise * self._units / np.sqrt(_BLOCKS - 1)
         # The fit takes up some of any noise, so residuals are set against what it would leave.
         if not (left := np.sum((noise - noise @ self._slopes.T @ inverse @ self._slopes) ** 2)):
@@ -178,7 +184,10 @@ class _Linearised:
         ]
 
     def _between_repeats(self) -> _BetweenFlies | None:
-        """A fly may differ from the others in all its rows at once, which residuals do not show."""
+        """Estimates the variation between flies from the repeats.
+
+        A fly may differ from the others in all its rows at once, which residuals do not show.
+        """
         targets = self._objective.targets
         fitted = self._objective.fitted
         rows = fitted[targets.of_rows] & (targets.rows > 1)[targets.of_rows]

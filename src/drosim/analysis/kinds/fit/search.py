@@ -20,7 +20,10 @@ def usual_rounds(values: int) -> int:
 
 
 def search(objective: Objective, rounds: int, population: int, seed: int) -> Doubles:
-    """The best position that it has tried. The start is the first."""
+    """Searches for the least cost, and returns the best position that it has tried.
+
+    The start is the first.
+    """
     from cmaes import CMA
 
     best = objective.free.start

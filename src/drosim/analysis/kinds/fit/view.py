@@ -21,7 +21,7 @@ class FitPlots(ScorePlots):
     names = ("parameters", "search", *ScorePlots.names)
 
     def parameters(self, *, ax: "Axes | None" = None) -> "Axes":
-        """Each value and its 95% interval, between its bounds."""
+        """Draws each value and its 95% interval, between its bounds."""
         table: Any = self.data.parts["parameters.parquet"]
         rows = table.to_pylist()
         ax = figures.axes_or_new(ax)
@@ -47,7 +47,7 @@ class FitPlots(ScorePlots):
         return marked(self.data, ax)
 
     def search(self, *, ax: "Axes | None" = None) -> "Axes":
-        """The cost of each proposal, above the least."""
+        """Draws the cost of each proposal, above the least."""
         table: Any = self.data.parts["search.parquet"]
         rounds, costs, stage = (table[name].to_numpy() for name in ("round", "cost", "stage"))
         ax = figures.axes_or_new(ax)

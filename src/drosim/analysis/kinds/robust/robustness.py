@@ -190,7 +190,7 @@ def robust(
 
 
 def _on_each_wiring(originals: list[Point], keys: tuple[str, ...], wirings: int) -> list[Point]:
-    """The originals, and then the same again for each seed."""
+    """Returns the original points, and then the same again for each seed's wiring."""
 
     def redrawn(point: Point, seed: int) -> Point:
         seeds: Any = dict.fromkeys(keys, seed)
@@ -231,7 +231,10 @@ def _of_run(
 
 
 def _of_screen(work: Screening, question: Question, points: int, has_pairs: bool) -> Analysis:
-    """`points` is the count on each wiring."""
+    """Returns how far a screen's findings hold on the redrawn wirings.
+
+    `points` is the count on each wiring.
+    """
     study = work.study
     singles = work.candidates
     candidates = singles

@@ -24,7 +24,7 @@ class RobustnessPlots(analyses.AnalysisPlots):
     names = ("robustness",)
 
     def robustness(self, *, top: int = 15, ax: "Axes | None" = None) -> "Axes":
-        """Each finding on the original wiring and the redrawn ones, with its share."""
+        """Draws each finding on the original wiring and the redrawn ones, with its share."""
         data = self.data
         ax = figures.axes_or_new(ax)
         rows = data.table.slice(0, figures.row_count(top)).to_pylist()

@@ -66,7 +66,10 @@ class Columns:
 
 
 def header_finder(locator: Locator) -> FindLayout:
-    """The header is the first row with several cells, of which one is a name that is known."""
+    """Returns a function that finds a table's header.
+
+    The header is the first row with several cells, of which one is a name that is known.
+    """
     known = {plain_name(alias) for aliases in ALIASES.values() for alias in aliases}
 
     def find(rows: list[list[str]]) -> Layout | None:
@@ -144,7 +147,10 @@ def looks_like_cells(name: str) -> bool:
 
 
 def _as_key(locator: Locator, name: str) -> str | None:
-    """A section and a key may be in any letter case. What is between them is a selector."""
+    """Returns the experiment's key that a heading names, or None.
+
+    A section and a key may be in any letter case. What is between them is a selector.
+    """
     if name in MEASURES:  # such as body.turning, which a wide table may hold
         return None
     parts = name.strip().split(".")

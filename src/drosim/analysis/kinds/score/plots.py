@@ -23,8 +23,9 @@ class ScorePlots(AnalysisPlots):
     names: ClassVar[tuple[str, ...]] = ("predictions", "tuning")
 
     def predictions(self, readout: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
-        """Measured against predicted. `readout` is a set or a group of cells; by default the first
-        set.
+        """Draws measured against predicted values.
+
+        `readout` is a set or a group of cells; by default the first set.
         """
         rows = self._targets(readout)
         ax = axes_or_new(ax)
@@ -45,7 +46,7 @@ class ScorePlots(AnalysisPlots):
     def tuning(
         self, readout: str | None = None, *, x: str | None = None, ax: "Axes | None" = None
     ) -> "Axes":
-        """Measured and predicted along `x`, for each of the six groups that vary most."""
+        """Draws measured and predicted along `x`, for each of the six groups that vary most."""
         rows = self._targets(readout)
         ax = axes_or_new(ax, (7, 5))
         keys = [*self.data.record["key_columns"], "start"]
@@ -92,7 +93,9 @@ class ScorePlots(AnalysisPlots):
 def _positions(
     rows: "pd.DataFrame", varying: list[str], x: str | None
 ) -> tuple[Any, str, list[str] | None]:
-    """Each row's place along the axis, the axis's label, and its ticks unless it is of numbers."""
+    """Returns each row's place along the axis, the axis's label, and its ticks unless it is of
+    numbers.
+    """
     if (x := x or (varying[0] if len(varying) == 1 else None)) == "start":
         return [parse_time(time, "start") for time in rows[x].fillna("0ms")], "Time, ms", None
     if x and rows[x].dtype.kind in "if":

@@ -90,11 +90,14 @@ class Predictor:
         self._firsts = np.cumsum([0, *(len(setup.readouts) for setup in self._setups)])
 
     def needed_by(self, chosen: Mask) -> list[int]:
-        """The conditions of these targets."""
+        """Returns the conditions of these targets."""
         return list(map(int, np.union1d(self._own[chosen], self._other[chosen])))
 
     def request(self, condition: int, values: Values) -> Request:
-        """A value applies where the condition has its entry."""
+        """Returns a condition's request with the free values set.
+
+        A value applies where the condition has its entry.
+        """
         own, left_out = self.settings[condition]
         chosen = {**own, **self.applying(condition, values)}
         return self._locators[condition].with_values(chosen, left_out)
@@ -115,7 +118,10 @@ class Predictor:
     def predict(
         self, title: str, variants: Sequence[Variant], chosen: Mask | None = None
     ) -> list[Prediction]:
-        """`chosen` are the targets that are wanted, by default all."""
+        """Simulates each variant, and returns its predictions.
+
+        `chosen` are the targets that are wanted, by default all.
+        """
         conditions = self.needed_by(np.ones(len(self.targets), bool) if chosen is None else chosen)
         distinct = {(variant.name, variant.block): variant for variant in variants}
         setups = [

@@ -98,7 +98,9 @@ class Reading:
 
 
 def read_recordings(given: object, reading: Reading) -> Recordings:
-    """From a file or a data frame; or from several, in a list or by the names of their sets."""
+    """Reads recordings from a file or a data frame, or from several, in a list or by the names of
+    their sets.
+    """
     if isinstance(given, list | tuple) and given:
         names = [Path(e).stem if isinstance(e, str | os.PathLike) else "" for e in given]
         is_named = all(names) and len(set(names)) == len(names)
@@ -268,7 +270,9 @@ class _Sheet:
     def _subjects(
         self, name: str, keys: dict[str, list[Any]], versus: dict[str, list[Any]]
     ) -> list[Any]:
-        """Without their cells, and with a measure and a scale only where the row gives them."""
+        """Returns the rows' subjects without their cells, and with a measure and a scale only where
+        the row gives them.
+        """
         reading = self._reading
         own = self._kinds.own
         size = len(self._rows)
@@ -332,7 +336,7 @@ class _Sheet:
         return [None] * len(self._rows) if index is None else self._parsed(index, parse)
 
     def _parsed(self, index: int, parse: Callable[[str], Any]) -> list[Any]:
-        """Each distinct text is parsed once."""
+        """Returns a column's parsed cells. Each distinct text is parsed once."""
         column = self._columns[index]
         known = dict[str | None, Any]({None: None})
         for row, text in enumerate(texts := column.values.to_pylist()):
@@ -354,7 +358,7 @@ class _Sheet:
         return numbers
 
     def _values(self, index: int) -> tuple[Doubles, bool]:
-        """And whether they are written as yes and no."""
+        """Returns a column's values, and whether they are written as yes and no."""
         answers = self._parsed(index, lambda text: _ANSWERS.get(text.casefold(), text))
         is_answer = np.array([isinstance(answer, bool) for answer in answers])
         column = self._columns[index]
@@ -400,7 +404,10 @@ class _Sheet:
         return text
 
     def _time(self, end: str, text: str) -> str:
-        """A bare number has the unit of its heading, as in start_ms."""
+        """Returns a cell's time with its unit.
+
+        A bare number has the unit of its heading, as in start_ms.
+        """
         unit = re.search(r"[\W_](m?s)\W*$", self._columns[self._kinds.own[end]].name.lower())
         if isinstance(number := _typed(text), str):
             return text
@@ -410,7 +417,10 @@ class _Sheet:
 
 
 def _parser_of(key: str) -> Callable[[str], Any]:
-    """A list of two IDs must not be read as a number with a decimal comma."""
+    """Returns the parser for a key's cells.
+
+    A list of two IDs must not be read as a number with a decimal comma.
+    """
     return (
         str
         if key.rpartition(".")[2] in ("neurons", "from", "to", "by", "name", "source")

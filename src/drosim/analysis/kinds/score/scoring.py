@@ -208,7 +208,7 @@ class Scoring:
         return study.finish(table, self._trials(found, keys), **facts, **more)
 
     def _background(self) -> Experiment:
-        """The experiment as it is written, or the first condition if it needs one."""
+        """Returns the experiment as it is written, or the first condition if it needs one."""
         try:
             return parse(self.request, self.study.fly, self.study.options.threads)[1]
         except InputError:

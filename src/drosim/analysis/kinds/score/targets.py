@@ -104,7 +104,10 @@ class Targets:
         return raw * factors
 
     def scaled(self, raw: Doubles) -> Doubles:
-        """With the least-squares factor of each set, or of each group. Only fitted rows set it."""
+        """Returns the predictions times the least-squares factor of each set, or of each group.
+
+        Only fitted rows set it.
+        """
         if (self.scale == "none").all():
             return raw
         used = ~self.held_out & (self.scale != "none")
@@ -142,7 +145,10 @@ class Targets:
 
 
 def _set_names(subjects: list[Subject]) -> list[str]:
-    """Values in different units are never scored together."""
+    """Returns the name of each subject's set.
+
+    Values in different units are never scored together.
+    """
     kinds = [(s.set, "correlation" if s.versus else s.measure.name) for s in subjects]
     count = collections.Counter(name for name, _ in set(kinds))
     return [name if count[name] == 1 else f"{name}: {kind}".lstrip(": ") for name, kind in kinds]

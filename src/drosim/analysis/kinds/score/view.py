@@ -39,7 +39,7 @@ class ScoreView(View):
         return f"Predicted {self.data_in_words}."
 
     def answer(self) -> str:
-        """Of the held-out rows, where there are any."""
+        """Returns the summary of the held-out rows, or of all rows if none is held out."""
         last = {row["set"]: row for row in self.part("scores")}
         return " ".join((f"{name}: " if name else "") + _verdict(row) for name, row in last.items())
 
@@ -126,7 +126,7 @@ VIEW = ScoreView
 
 
 def _listing(rows: Sequence[Row], labels: Sequence[str]) -> Listing:
-    """A column that no row has is left out."""
+    """Returns the rows as a listing. A column that no row has is left out."""
 
     def number(row: Row, name: str, form: str) -> str | None:
         if row.get(name) is None:

@@ -71,7 +71,9 @@ class Arm:
         return len(self) - int(np.count_nonzero(self._done))
 
     def undone_runs(self) -> Iterator[list[Run]]:
-        """In groups that stay together: an activation's trials are tested for storms in turn."""
+        """Yields the runs that are still to do, in groups that stay together: an activation's
+        trials are tested for storms in turn.
+        """
         share, size = (
             (max(1, len(self)), 1) if self.rate is None else (len(self._control), MOST_LANES)
         )
@@ -81,7 +83,7 @@ class Arm:
                 yield [self._run(row) for row in rows[at : at + size].tolist()]
 
     def keep(self, candidate: int, measured: Measurement) -> bool:
-        """False if that run is done already."""
+        """Keeps a run's measurement, and returns False if that run is done already."""
         key = candidate * len(self._control) + measured["trial"]
         row = self._by_key[np.searchsorted(self._keys, key)]
         is_new = not self._done[row]
@@ -90,7 +92,7 @@ class Arm:
         return is_new
 
     def effects(self, pairs: Pairs | None = None) -> Arrays:
-        """The columns of its part of the table, and `copies`."""
+        """Returns the columns of its part of the table, and `copies`."""
         candidates = self._candidates
         readouts = self.setup.readouts
         trials = len(self._control)
@@ -135,7 +137,9 @@ class Arm:
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
     def trials(self) -> pa.Table:
-        """A row for each simulated trial and read-out: the control's, then each candidate's."""
+        """Returns a row for each simulated trial and read-out: the control's, then each
+        candidate's.
+        """
         control = TrialTable.of(self._control).to_arrow(self.setup)
         changed = self._table.to_arrow(self.setup, self._by_key)
         whose = np.repeat(self._candidate[self._by_key], len(self.setup.readouts))
@@ -184,7 +188,7 @@ class Arm:
         return after
 
     def _silencings(self, neurons: int) -> Any:
-        """Candidates, trials and first spikes, by trial and then by that spike.
+        """Returns the candidates, trials and first spikes, by trial and then by that spike.
 
         Conditions share their random input, so a silencing changes nothing before the first spike
         that it cuts. Without one, the trial is the control's.
@@ -221,7 +225,7 @@ class Arm:
         )
 
     def _copies(self, control: TrialTable) -> Mask:
-        """Whether each candidate's trials are all alike, as the control's are."""
+        """Returns whether each candidate's trials are all alike, as the control's are."""
         size = len(self._candidates)
         if not are_copies([measured["spikes_sha256"] for measured in self._control]):
             return np.zeros(size, bool)
@@ -233,7 +237,10 @@ class Arm:
 
 
 def acting_without_spikes(setup: Setup, neurons: int) -> Mask:
-    """A graded cell's output needs no spike. Nor does a gap, which only a hold changes."""
+    """Returns which neurons can act without a spike.
+
+    A graded cell's output needs no spike. Nor does a gap, which only a hold changes.
+    """
     own = [(entry.cells.indices, entry.values) for entry in setup.experiment.each(OwnValues)]
     acting = by_neuron(neurons, "graded", 0.0, own) > 0
     for gap in setup.experiment.each(Gap) if setup.holds else ():

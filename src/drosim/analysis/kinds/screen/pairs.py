@@ -41,7 +41,10 @@ class Pairs:
     def interactions(
         self, differences: Any, divisor: float, tested: Mask, copies: Mask, one_spike: float
     ) -> Arrays:
-        """A pair's effect less those of its two. `differences` is sparse, by group and trial."""
+        """Returns a pair's effect less those of its two.
+
+        `differences` is sparse, by group and trial.
+        """
         singles = len(self._singles)
         names = np.array(self._singles.names, object)
         rest = (

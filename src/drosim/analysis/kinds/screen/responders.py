@@ -27,7 +27,10 @@ def top_responders(
     source: Experiment | Result | str | os.PathLike[str],
     options: Options,
 ) -> Groups:
-    """By mean rate, in which a stimulated neuron counts as 0. An experiment is run here."""
+    """Returns the cells that respond most, by mean rate, in which a stimulated neuron counts as 0.
+
+    An experiment is run here.
+    """
     with _finished_run(fly, source, options) as result:
         if not np.array_equal(result.ids, fly.graph.ids):
             raise InputError(f"--of names a run on other neurons than those of {fly.name}.")
@@ -42,7 +45,7 @@ def top_responders(
 def responding_types(
     fly: Connectome, experiment: Experiment, count: int | None, options: Options
 ) -> Groups:
-    """The unstimulated rows of a report's table, in its order."""
+    """Returns the unstimulated rows of a report's table, in its order."""
     with _finished_run(fly, experiment, options) as result:
         rows = [r for r in result.responses.rows if not r["stimulated"]][:count]
         groups = result.responses.groups

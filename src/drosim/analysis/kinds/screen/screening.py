@@ -224,7 +224,7 @@ class Screening:
             refuse_too_many_trials(rows)
 
     def run(self, candidates: Groups, points: slice = slice(None)) -> list[Arm]:
-        """An arm for each of these points, and within it for each rate."""
+        """Runs an arm for each of these points, and within it for each rate."""
         study = self.study
         setups = self._setups[points]
         controls = study.runner.run_controls("Controls", setups)
@@ -238,7 +238,7 @@ class Screening:
         return arms
 
     def effects(self, arms: list[Arm], pairs: Pairs | None = None) -> Arrays:
-        """Rows are by arm, then read-out, then candidate."""
+        """Returns the columns of effects, with rows by arm, then read-out, then candidate."""
         parts = [arm.effects(pairs) for arm in arms]
         columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         if columns.pop("copies").any():

@@ -36,13 +36,13 @@ class ScreenPlots(analyses.AnalysisPlots):
     def effects(
         self, readout: str | None = None, *, top: int = 15, ax: "Axes | None" = None
     ) -> "Axes":
-        """The largest effects on one read-out, with their 95% intervals."""
+        """Draws the largest effects on one read-out, with their 95% intervals."""
         return analyses.draw_effects(self.data, readout, top, ax)
 
     def interactions(
         self, readout: str | None = None, *, top: int = 15, ax: "Axes | None" = None
     ) -> "Axes":
-        """The pairs whose effect differs most from the sum of the effects of their two."""
+        """Draws the pairs whose effect differs most from the sum of the effects of their two."""
         if "interaction" not in self.data.table.column_names:
             raise InputError("This analysis has no pairs. Screen with --pairs.")
         columns = "interaction", "interaction_low", "interaction_high", "interaction_q"
@@ -54,11 +54,11 @@ class ScreenPlots(analyses.AnalysisPlots):
     def curves(
         self, readout: str | None = None, *, x: str | None = None, ax: "Axes | None" = None
     ) -> "Axes":
-        """The ten largest effects along `x`, by default the first varied key."""
+        """Draws the ten largest effects along `x`, by default the first varied key."""
         return analyses.draw_curves(self.data, "effect", readout, x, ax)
 
     def heatmap(self, *, top: int = 25, ax: "Axes | None" = None) -> "Axes":
-        """Candidates × read-outs and varied values."""
+        """Draws a heat map of candidates × read-outs and varied values."""
         tested = self.data.table.filter(self.data.table["tested"])
         return analyses.draw_conditions(self.data, tested, "candidate", "effect", top, ax)
 
@@ -146,7 +146,7 @@ def describe_background(view: View) -> list[str]:
 
 
 def _interactions(table: pa.Table) -> pa.Table:
-    """The tested pairs, the largest interaction first."""
+    """Returns the tested pairs, the largest interaction first."""
     pairs = table.filter(table["interaction"].is_valid())
     pairs = pairs.filter(pairs["tested"])
     return pairs.take(np.argsort(-np.abs(pairs["interaction"].to_numpy()), kind="stable"))

@@ -116,7 +116,7 @@ def tabulate(
     labels: Sequence[Row],
     measurements: Sequence[list[Measurement]],
 ) -> tuple[pa.Table, pa.Table]:
-    """A row for each setup and read-out, and one for each of their trials."""
+    """Returns a row for each setup and read-out, and one for each of their trials."""
     rows = []
     trials = []
     for setup, values, of_setup in zip(setups, labels, measurements, strict=True):

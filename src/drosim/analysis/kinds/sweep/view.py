@@ -27,11 +27,11 @@ class SweepPlots(analyses.AnalysisPlots):
     def curves(
         self, readout: str | None = None, *, x: str | None = None, ax: "Axes | None" = None
     ) -> "Axes":
-        """A read-out along `x`, by default the first varied key, with a curve for the others."""
+        """Draws a read-out along `x`, by default the first varied key. Others get a curve each."""
         return analyses.draw_curves(self.data, "rate", readout, x, ax, self.mark())
 
     def heatmap(self, *, top: int = 25, ax: "Axes | None" = None) -> "Axes":
-        """Read-outs × points."""
+        """Draws a heat map of read-outs × points."""
         return analyses.draw_conditions(self.data, self.data.table, "readout", "rate", top, ax)
 
     def mark(self) -> tuple[str, float] | None:

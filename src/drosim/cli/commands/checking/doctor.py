@@ -57,7 +57,7 @@ class _Report(TypedDict):
 
 
 def add_flags(parser: ArgumentParser) -> None:
-    """It has none."""
+    """Adds nothing, since the command has no flags."""
 
 
 def run(arguments: Namespace) -> int:

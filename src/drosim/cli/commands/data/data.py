@@ -180,7 +180,10 @@ def import_files(arguments: Namespace) -> None:
 
 
 def _resource(name: str) -> Resource | None:
-    """A user's own connectome may have had this name first."""
+    """Returns the resource of this name, or None.
+
+    A user's own connectome may have had this name first.
+    """
     return None if store.has(name) else RESOURCES.get(name)
 
 

@@ -11,7 +11,7 @@ from drosim.inputs.decoder import USUAL_DECODER
 
 
 def add_flags(parser: ArgumentParser) -> None:
-    """It has none."""
+    """Adds nothing, since the command has no flags."""
 
 
 def run(arguments: Namespace) -> None:

@@ -18,7 +18,7 @@ _CENTRAL_INPUTS = {"T4": ("Mi1",), "T5": ("Tm1", "Tm2")}
 
 
 def padded(columns: Longs) -> Longs:
-    """Rows of side and two coordinates, in order."""
+    """Returns rows of side and two coordinates, in order."""
     for _ in range(_PADDING):
         columns = np.unique(
             (np.unique(columns, axis=0)[:, np.newaxis] + _NEIGHBOURS).reshape(-1, 3), axis=0
@@ -33,7 +33,7 @@ def on_flyvis_lattice(columns: Longs, lattice: Lattice) -> Longs:
 
 
 def known_columns(fly: Connectome, place: str) -> tuple[Lattice, Doubles]:
-    """Each neuron's side and coordinates, or NaN."""
+    """Returns each neuron's side and coordinates, or NaN."""
     lattice, hexes = eye_columns(fly)
     if hexes is None:
         from drosim.connectome.datasets.known import traits_of  # late: it imports every reader
@@ -53,7 +53,9 @@ def known_columns(fly: Connectome, place: str) -> tuple[Lattice, Doubles]:
 
 
 def columns_from_inputs(fly: Connectome, known: Doubles, neurons: Ints) -> Doubles:
-    """The column nearest the mean of each one's central inputs, by synapses; NaN without any."""
+    """Returns the column nearest the mean of each one's central inputs, by synapses; NaN without
+    any.
+    """
     graph = fly.graph
     (codes, labels) = coded(fly.annotations["type"])
     types = np.array([*labels, ""])[codes]

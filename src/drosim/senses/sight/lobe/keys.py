@@ -23,7 +23,7 @@ class LobeChoice:
 
 
 def parse_lobe(fields: Fields, folder: Path, top_rate: float) -> LobeChoice | None:
-    """None if the light is not to go through it."""
+    """Reads the choice of an optic lobe, or returns None if the light is not to go through one."""
     if (through := fields.choice("through", THROUGH)) == THROUGH[0]:
         if wrong := [key for key in (*LOBE_KEYS[1:], "type") if key in fields]:
             key = wrong[0]

@@ -44,12 +44,14 @@ class LiveLobes:
         self._light = seen(self._optics, panorama, replace(self._view, photons=1))
 
     def look(self, panorama: Floats) -> None:
-        """It may be one row, for all, which is much quicker."""
+        """Shows it a panorama. That may be one row, for all, which is much quicker."""
         optics = self._optics if len(panorama) > 1 else self._by_azimuth
         self._light = seen(optics, panorama, replace(self._view, photons=1))
 
     def adapt(self) -> None:
-        """To an even ground as bright as most of what it looks at, unless that is about grey."""
+        """Adapts to an even ground as bright as most of what it looks at, unless that is about
+        grey.
+        """
         if (ground := round(4 * float(np.median(self._light))) / 4) != GREY:
             self._lobes.adapt_to(np.full_like(self._light, ground))
 

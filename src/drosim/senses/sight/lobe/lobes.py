@@ -87,7 +87,7 @@ class Lobes:
             self.medulla.step(brightness)
 
     def adapt_to(self, brightness: Floats) -> None:
-        """From grey. Many stimuli begin alike, so the outcome is kept."""
+        """Adapts from grey to a brightness. Many stimuli begin alike, so the outcome is kept."""
         medulla = self.medulla
         self.medulla = None  # which adapts at once
 

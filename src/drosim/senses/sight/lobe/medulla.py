@@ -73,7 +73,7 @@ class Medulla:
 
 @functools.lru_cache(maxsize=4)
 def _surround(columns: bytes, degrees: float) -> tuple[Any, Any]:
-    """A Gaussian mean over each eye, as two narrower ones through a coarse grid, for speed."""
+    """Returns a Gaussian mean over each eye, as two narrower ones on a coarse grid, for speed."""
     side, azimuth, elevation = np.frombuffer(columns).reshape(-1, 3).T
     across = np.radians(azimuth)
     up = np.radians(elevation)

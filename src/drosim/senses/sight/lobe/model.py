@@ -80,7 +80,9 @@ def _read(wiring_json: bytes, checkpoint: Path, *_identity: int) -> LobeModel:
 
 
 def _filled(offsets: list[Any]) -> dict[Any, float]:
-    """As its authors do, a lattice point inside the offsets' convex hull gets one synapse."""
+    """Gives one synapse to each lattice point inside the offsets' convex hull, as the model's
+    authors do.
+    """
     from matplotlib.path import Path as Outline
     from scipy.spatial import ConvexHull
 

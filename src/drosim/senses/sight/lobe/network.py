@@ -74,7 +74,9 @@ class LobeNetwork:
 
 
 def network_on(model: LobeModel, columns: Longs) -> LobeNetwork:
-    """The same one as last time if it can be, since settling takes half a second."""
+    """Returns the network on these columns: the same one as last time if it can be, since settling
+    takes half a second.
+    """
     key = sha256_of_arrays(model.bias, model.tau, model.weights, model.terms, columns)
     if (network := _latest.get(key)) is None:
         _latest.clear()

@@ -22,7 +22,10 @@ _COPY = (
 class _Flyvis(Resource):
     @contextlib.contextmanager
     def fetched(self, source: Path | None, mirror: str | None) -> Iterator[tuple[list[Path], str]]:
-        """The wiring's file comes from beside the checkpoint, the store, or a download."""
+        """Yields the model's files.
+
+        The wiring's file comes from beside the checkpoint, the store, or a download.
+        """
         if source is None:
             with super().fetched(None, mirror) as (paths, _):
                 yield paths, _COPY
@@ -45,7 +48,7 @@ class _Flyvis(Resource):
             )
 
     def note(self, place: str) -> str:
-        """An earlier drosim stored a note that claimed more."""
+        """Returns today's note on the files. An earlier drosim stored one that claimed more."""
         (_, checkpoint), stored = self.opened(place)
         return _COPY if sha256_of(checkpoint) == self.files[1].sha256 else stored
 

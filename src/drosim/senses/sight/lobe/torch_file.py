@@ -37,7 +37,7 @@ class _Reader(pickle.Unpickler):
 
 
 def read_tensors(path: Path, section: str, names: Iterable[str]) -> dict[str, Doubles]:
-    """Flat ones, of floats."""
+    """Reads the named tensors of a checkpoint, as flat arrays of floats."""
     try:
         with zipfile.ZipFile(path) as archive:
             (index,) = (name for name in archive.namelist() if name.endswith("/data.pkl"))

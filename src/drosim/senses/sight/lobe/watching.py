@@ -59,7 +59,9 @@ def watch_through(
 
 
 def _worked_out_ahead(light: Iterator[Floats]) -> Iterator[Floats]:
-    """The optics take as long as the network, so a second thread works out the next rows."""
+    """Yields the light, which a second thread works out ahead, since the optics take as long as the
+    network.
+    """
 
     def next_rows() -> list[Floats]:
         return list(itertools.islice(light, ROWS_SEEN_TOGETHER))

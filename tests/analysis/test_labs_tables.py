@@ -209,3 +209,10 @@ def test_a_table_over_time_ends_before_its_summary():
             pair_among_idle(), drive={"neurons": "A", "table": "r.csv", "every": "200ms"}
         )
     assert result.spikes["time"].max() < 0.22
+
+
+def test_the_shell_names_the_columns_that_a_list_of_ids_leaves_out(cli, toy, tmp_path):
+    (tmp_path / "ids.csv").write_text(f"id,comment\n{toy.ids[0]},first\n")
+    said = cli("find", "file:ids.csv", "-c", "toy").err
+    assert said.startswith("note: ")
+    assert said.endswith("ids.csv is read by its columns id. Left out: comment.\n")

@@ -164,6 +164,8 @@ def test_a_row_may_be_the_correlation_between_two_conditions(fly):
         ("drive.A.rate,neurons,Hz\n1,X,2", "has no column value"),
         ("drive.A.rate,X,DNp01\n1,2,3", "column DNp01"),
         ("drive.A.rate,age\n1,2", "nor one that is named for cells"),
+        ("drive.A.rate,B\n1,", "B .empty"),
+        ("drive.A.rate,b\n1,2", "Letter case counts"),
         ("drive.A.rate,neurons,value", "no recordings"),
         ("drive.A.rate,drive.A.rate,neurons,value\n1,1,X,2", "two columns"),
     ],

@@ -99,7 +99,7 @@ def _dispatch(arguments: Namespace) -> int:
     arguments.progress = sys.stderr.isatty()
     with warnings.catch_warnings(), showing_progress(arguments.progress):
         warnings.simplefilter("default", DrosimWarning)
-        warnings.showwarning = lambda message, *_, **__: complain("warning", message)
+        warnings.showwarning = lambda message, *_, **__: complain("warning", str(message))
         status: int | None = arguments.handler(arguments)
     sys.stdout.flush()
     return status or 0
@@ -107,7 +107,7 @@ def _dispatch(arguments: Namespace) -> int:
 
 def _fail(arguments: Namespace, problem: object, status: int) -> int:
     logger.debug("stopped by", exc_info=True)
-    complain("error", problem)
+    complain("error", str(problem))
     if arguments.json:
         say_json({"error": str(problem)})
     return status

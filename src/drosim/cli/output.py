@@ -24,9 +24,9 @@ def say_notes(record: FolderRecord) -> None:
         say("".join(f"\nNote: {note}" for note in notes))
 
 
-def complain(label: str, text: object) -> None:
+def complain(label: str, text: str) -> None:
     wipe_progress_bar = "\r\x1b[K" if sys.stderr.isatty() else ""
-    print(f"{wipe_progress_bar}{label}: {printable(str(text))}", file=sys.stderr)
+    print(f"{wipe_progress_bar}{label}: {printable(text)}", file=sys.stderr)
 
 
 def say_json(document: object) -> None:

@@ -176,9 +176,14 @@ class _Sheet:
         size = len(self._rows)
         of_cells = [index for index in kinds.others if kinds.is_wide and self._is_of_cells(index)]
         if kinds.is_wide and not of_cells:
+            names = [
+                column.name if self._has_values(index) else f"{column.name} (empty)"
+                for index, column in enumerate(self._columns)
+            ]
             raise InputError(
                 f"{self._source} has no columns neurons and value, nor one that is named for "
-                f"cells. Its columns are: {listed([column.name for column in self._columns])}."
+                f"cells and has values. Its columns are: {listed(names)}. Letter case counts in "
+                "the names of cells, since DM6 is not Dm6."
             )
         of_values = {
             index: [index, *filter(self._has_values, kinds.replicates.get(index, ()))]

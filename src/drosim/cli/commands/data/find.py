@@ -9,7 +9,7 @@ from argparse import ArgumentParser, Namespace
 import pyarrow as pa
 
 from drosim.base.arrays import to_arrow
-from drosim.base.errors import InputError, Note, Remark
+from drosim.base.errors import InputError, Note, Remark, text_of
 from drosim.cli import flags
 from drosim.cli.output import complain, say, say_json, say_table
 from drosim.connectome.annotations import STANDARD_COLUMNS, column_named
@@ -38,7 +38,7 @@ def run(arguments: Namespace) -> None:
     selecting = fly.selecting.with_names(checked_names(arguments.names, "--names"))
     chosen = select_indices(selecting, arguments.selector, remarks := list[Remark]())
     for remark in remarks:
-        complain("note" if isinstance(remark, Note) else "warning", remark)
+        complain("note" if isinstance(remark, Note) else "warning", text_of(remark))
     names = arguments.columns.split(",") if arguments.columns else STANDARD_COLUMNS
     columns = dict.fromkeys(
         column_named(fly.annotations, name.strip(), lists_too=True) for name in ("id", *names)

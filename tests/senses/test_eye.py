@@ -162,7 +162,8 @@ def test_photoreceptors_find_their_columns_in_the_real_lattice(tmp_path):
     assert np.corrcoef(forwards[side == "R"], azimuth[side == "R"])[0, 1] < -0.9
     left, right = (int((side == each).sum()) for each in "LR")
     places = columns["column"][side == "L"].nunique()  # the release lists a few twice
-    assert f"{left} in {places} columns on the left and {right} in {right}" in retina.remarks[2]
+    expected = f"{left} in {places} columns on the left and {right} in {right}"
+    assert expected in retina.remarks[2].text
 
 
 def test_light_on_one_side_drives_that_eye_and_repeats_without_the_picture(tmp_path):

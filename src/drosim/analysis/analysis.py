@@ -71,7 +71,7 @@ class Analysis:
 
     @property
     def group_scores(self) -> "pd.DataFrame":
-        """The same for each group of cells."""
+        """The scores of each group of cells."""
         return self._part("group_scores")
 
     @property

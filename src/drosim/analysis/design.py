@@ -31,7 +31,10 @@ _CHECKED_READOUTS = 200  # against a profile's limits
 
 
 class Design:
-    """It adds each setup to the fingerprint, and what users should know to the remarks."""
+    """The setups of an analysis.
+
+    It adds each to the fingerprint, and what users should know to the remarks.
+    """
 
     def __init__(self, fly: Connectome, fingerprint: Fingerprint, remarks: Remarks) -> None:
         self.undrivable = NOBODY  # in any setup

@@ -23,7 +23,10 @@ class OtherAnalysisError(AlreadyThereError):
 
 
 class Journal(contextlib.ExitStack):
-    """`record` is that of the analysis, whose `fingerprint` says if a folder is its own."""
+    """Keeps an analysis's finished runs on disk, so that it can go on after a stop.
+
+    `record` is that of the analysis, whose `fingerprint` says if a folder is its own.
+    """
 
     def __init__(self, folder: Path, record: AnalysisRecord, force: bool) -> None:
         super().__init__()

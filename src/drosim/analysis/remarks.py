@@ -6,7 +6,10 @@ from drosim.base.errors import Remark, warn
 
 
 class Remarks:
-    """Each is kept once. Those from before the work are held back until that is sure to start."""
+    """An analysis's warnings and notes.
+
+    Each is kept once. Those from before the work are held back until that is sure to start.
+    """
 
     def __init__(self) -> None:
         self._all: dict[Remark, None] = {}

@@ -30,7 +30,7 @@ _TASK_RUNS = 64
 
 @dataclass(frozen=True)
 class Options:
-    """These say where and how an analysis runs, and never change its answer."""
+    """Where and how an analysis runs. They never change its answer."""
 
     backend: str
     threads: int | None
@@ -40,7 +40,10 @@ class Options:
 
 
 class Runner(contextlib.ExitStack):
-    """It holds its threads, its cluster and its journal until it is closed."""
+    """Runs an analysis's trials.
+
+    It holds its threads, its cluster and its journal until it is closed.
+    """
 
     def __init__(self, fly: Connectome, plan: Plan, options: Options, remarks: Remarks) -> None:
         """`plan` is any of the analysis, by which a back end is chosen."""

@@ -24,7 +24,7 @@ _NO_VARIANCE = 1e-18  # of a measure that no spike can change
 
 
 class Test(NamedTuple):
-    """Of the mean difference in each row. NaN stands for no answer."""
+    """A test of the mean difference in each row. NaN stands for no answer."""
 
     mean: Doubles
     margin: Doubles  # half of its 95% interval

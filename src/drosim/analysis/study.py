@@ -37,7 +37,10 @@ from drosim.results.upgrading import STATISTICS
 
 
 class Study:
-    """Give its `design` the setups, `open` it, have its `runner` do the trials, and `finish`."""
+    """One analysis from start to finish.
+
+    Give its `design` the setups, `open` it, have its `runner` do the trials, and `finish`.
+    """
 
     def __init__(self, kind: str, fly: Connectome, options: Options) -> None:
         self.fly = fly

@@ -17,7 +17,7 @@ from drosim.results.records import TrialSummary
 
 
 class Measurement(TrialSummary):
-    """Of one run. The journal holds it as JSON."""
+    """What was measured in one run. The journal holds it as JSON."""
 
     counts: list[float]  # the raw value of each read-out
     by_cell: NotRequired[list[list[list[float]]]]  # places and raw values, but for the zeros

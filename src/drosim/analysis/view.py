@@ -36,7 +36,7 @@ class Figure(NamedTuple):
 
 
 class View(ABC):
-    """Each kind has one, as `VIEW` in its folder's view.py."""
+    """How an analysis is shown. Each kind has one, as `VIEW` in its folder's view.py."""
 
     title: ClassVar[str]
     plots_type: ClassVar[type[AnalysisPlots]]

@@ -58,7 +58,9 @@ class Worker:
 
 
 class _Plans:
-    """Keeps the latest, since a back end knows a network again only as the same object."""
+    """Makes plans, and keeps the latest, since a back end knows a network again only as the same
+    object.
+    """
 
     def __init__(self, fly: Connectome) -> None:
         self._fly = fly

@@ -25,7 +25,7 @@ _RETIRED = ("block_steps", "prefetch_rows", "event_share")  # an earlier drosim 
 
 @dataclass(frozen=True)
 class CpuSettings:
-    """These change the speed and never the result."""
+    """The CPU kernel's settings, which change the speed and never the result."""
 
     instruction_set: str
     threads: int = 1  # within one trial
@@ -41,7 +41,10 @@ class CpuSettings:
 
 @dataclass(frozen=True)
 class CudaSettings:
-    """These change the speed and never the result. Threads come in whole warps of 32."""
+    """The GPU's settings, which change the speed and never the result.
+
+    Threads come in whole warps of 32.
+    """
 
     update_threads: int = 256
     deliver_threads: int = 256

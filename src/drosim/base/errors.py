@@ -77,7 +77,7 @@ def text_of(remark: Remark) -> str:
 
 
 class SortedRemarks(TypedDict):
-    """As a record keeps them."""
+    """Remarks by their weight, as a record keeps them."""
 
     warnings: list[str]
     notes: list[str]

@@ -48,7 +48,10 @@ class _Rig(NamedTuple):
 
 
 class NeuroMechFly(Body):
-    """Its pose is the mean over a stride, as a fly's head steadies its gaze."""
+    """FlyGym's walking fly.
+
+    Its pose is the mean over a stride, as a fly's head steadies its gaze.
+    """
 
     def __init__(self) -> None:
         self._rig, self._data = _rig_and_data()

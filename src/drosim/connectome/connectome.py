@@ -39,7 +39,7 @@ class Origin:
 
 @dataclass(frozen=True)
 class Facts:
-    """Worked out once, because each needs a pass over all edges."""
+    """Facts about a connectome that are worked out once, as each needs a pass over all edges."""
 
     content_hash: str
     synapses: int

@@ -31,7 +31,7 @@ class DownloadError(DrosimError):
 
 @dataclass
 class _SetbackError(Exception):
-    """Another try may do better."""
+    """A download has failed in a way that another try may mend."""
 
     cause: str
     answered: bool = True

@@ -13,7 +13,10 @@ from drosim.base.errors import InputError
 
 @dataclass(frozen=True)
 class Graph:
-    """Neuron j's edges are `row_start[j]:row_start[j + 1]`, in ascending order of target."""
+    """A connectome's edges.
+
+    Neuron j's edges are `row_start[j]:row_start[j + 1]`, in ascending order of target.
+    """
 
     ids: Longs  # ascending
     sign: NDArray[np.int8]

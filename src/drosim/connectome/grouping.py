@@ -16,7 +16,10 @@ By = str | Sequence[str]  # a column, several with commas between them, or "neur
 
 
 class Grouping:
-    """Neurons that lack a value are a group too. Single neurons are shown with type and side."""
+    """Puts every neuron into one group.
+
+    Neurons that lack a value are a group too. Single neurons are shown with type and side.
+    """
 
     def __init__(self, annotations: pa.Table, by: By) -> None:
         self.columns = columns_named(annotations, by)

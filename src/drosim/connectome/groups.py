@@ -23,7 +23,7 @@ NamedCells = Selection | Mapping[str, Selection]
 
 @dataclass(frozen=True)
 class Groups:
-    """Group i is `members[starts[i]:starts[i + 1]]`, ascending."""
+    """Sets of neurons. Group i is `members[starts[i]:starts[i + 1]]`, ascending."""
 
     names: list[str]
     members: Ints

@@ -21,7 +21,7 @@ Stimuli = Callable[[int, int, int], Iterator[Stimulus]]  # from, to before, and 
 
 
 class ClosedLoop:
-    """Call `hear` after each of its stimuli."""
+    """Joins a trial to its body. Call `hear` after each of its stimuli."""
 
     def __init__(
         self,

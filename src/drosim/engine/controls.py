@@ -18,7 +18,9 @@ from drosim.plan.schedule import TABLE_CELLS, WIDE_ROW
 
 
 class Controls:
-    """Each stimulated neuron has a channel of its own.
+    """The inputs that a live simulation can change.
+
+    Each stimulated neuron has a channel of its own.
 
     NaN, or −1 in `silent` and `held`, is "not set".
     """

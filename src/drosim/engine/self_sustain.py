@@ -25,8 +25,10 @@ WithoutInput = Callable[[int, int, int, int], Iterable[Stimulus]]  # as `Schedul
 
 
 class StormTestBudget(Protocol):
-    """Asked about each trial in this order; `allows_verdict` only where the activity has levelled
-    off.
+    """Decides which trials are tested for lasting activity.
+
+    It is asked about each trial in the order of these methods. `allows_verdict` is asked only where
+    the activity has levelled off.
     """
 
     def allows_look(self, log: TrialLog) -> bool: ...
@@ -51,7 +53,10 @@ class EveryOrNone:
 
 
 class AgainstControl(EveryOrNone):
-    """For a variation of a trial that was tested. A storm is followed only where it is new."""
+    """The budget for a variation of a trial that was tested.
+
+    A storm is followed only where it is new.
+    """
 
     def __init__(self, plan: Plan, turn: int, response: int | None, control_stormed: bool) -> None:
         super().__init__(not control_stormed)
@@ -65,7 +70,7 @@ class AgainstControl(EveryOrNone):
 
 
 class InTurn:
-    """For ascending trials of one experiment, which other threads may be running.
+    """The budget for ascending trials of one experiment, which other threads may be running.
 
     It tests the first, some at even intervals, any that is much busier than the first, and any
     whose activity levels off until one has been found self-sustained.

@@ -33,7 +33,7 @@ class Experiment:
 
     @property
     def model(self) -> Model:
-        """The earliest that can run it."""
+        """The earliest model that can run it."""
         return MODELS[max(self.least_model, *(entry.model_version for entry in self.entries))]
 
     @property

@@ -17,7 +17,7 @@ _CONCERNED_SHARE = 0.25  # of a set of cells, so that a look at the whole brain 
 
 
 class Use(NamedTuple):
-    """A drive."""
+    """A drive, as a profile's limits see it."""
 
     neurons: Ints
     sense: str | None  # the one that made it

@@ -27,7 +27,7 @@ _IN_EVERY_RECORD = ("drive", "current", "silence", "gain", "pathway", "wiring", 
 
 
 class ExperimentRecord(TypedDict):
-    """It also has the sections, which `entries_of` reads."""
+    """An experiment as a result stores it. It also has the sections, which `entries_of` reads."""
 
     connectome: str
     duration: str

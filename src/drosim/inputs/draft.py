@@ -17,7 +17,7 @@ from drosim.models.parameters import Parameters
 
 @dataclass(frozen=True)
 class Pulses:
-    """Pulse k begins steps(k · period) after the first."""
+    """A train of pulses. Pulse k begins steps(k · period) after the first."""
 
     period: float  # in steps, and seldom whole
     width: int
@@ -64,7 +64,7 @@ class KickList:
 
 @dataclass(frozen=True)
 class Scaling:
-    """Of the edges from some neurons to others."""
+    """A change in strength of the edges from some neurons to others."""
 
     senders: Ints
     targets: Ints
@@ -94,7 +94,10 @@ class LearningRule:
 
 
 class Draft:
-    """`remarks` has each time that had to be moved, or that has no effect."""
+    """A plan in the making, to which each entry adds.
+
+    `remarks` has each time that had to be moved, or that has no effect.
+    """
 
     def __init__(
         self, fly: Connectome, parameters: Parameters, duration: float, place: str

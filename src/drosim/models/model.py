@@ -15,7 +15,10 @@ from drosim.models.wiring import Wiring
 
 @dataclass(frozen=True)
 class StateArray:
-    """Snapshots, checkpoints, results and the GPU's memory are laid out from these."""
+    """One array of a model's state.
+
+    Snapshots, checkpoints, results and the GPU's memory are laid out from these.
+    """
 
     name: str
     dtype: type[np.float32 | np.int32]

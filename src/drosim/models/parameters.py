@@ -20,10 +20,10 @@ class Parameters:
 
     @property
     def threshold_mv(self) -> float:
-        """Above rest."""
+        """The threshold in mV above rest."""
         return self.v_threshold - self.v_rest
 
     @property
     def top_rate(self) -> float:
-        """Hz: a kick in every step."""
+        """The highest rate in Hz, which is a kick in every step."""
         return 1000 / self.dt

@@ -11,7 +11,10 @@ from drosim.base.arrays import NOBODY, Floats, Ints, Longs, Mask
 
 @dataclass(frozen=True)
 class Stimulus:
-    """`chance` and `current` have a column per channel, and a row per step or one row for all."""
+    """The input over some steps.
+
+    `chance` and `current` have a column per channel, and a row per step or one row for all.
+    """
 
     first_step: int
     steps: int

@@ -36,7 +36,10 @@ _WEIGHTS = Cached(lambda: Memo[Floats](4))
 
 
 class _Family:
-    """Unlike a plain object, it can be the key of a weak dictionary."""
+    """Stands for plans that share their work.
+
+    Unlike a plain object, it can be the key of a weak dictionary.
+    """
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,7 @@ class Plan:
 
     @property
     def learning_steps(self) -> list[int]:
-        """After which the factors of a run's plastic edges are kept."""
+        """The steps after which the factors of a run's plastic edges are kept."""
         if not (self.network.physiology and self.network.physiology.is_plastic):
             return []
         every = self.experiment.only(Probes).learning_every

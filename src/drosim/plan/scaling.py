@@ -31,7 +31,7 @@ class _Bundle:
 
 
 class Scaler:
-    """Use it from one thread at a time."""
+    """Scales a graph's edges. Use it from one thread at a time."""
 
     def __init__(self, graph: Graph, least: int, scalings: Sequence[Scaling]) -> None:
         self._latest = np.multiply(graph.synapses, graph.synapses >= least, dtype=np.int32)

@@ -24,7 +24,10 @@ _NAMED = ("candidate", "readout")  # labels whose values speak for themselves
 
 
 class AnalysisPlots:
-    """Each draws on `ax`, or on a new figure, and returns the axes. Calling it draws the first."""
+    """The plots of an analysis.
+
+    Each draws on `ax`, or on a new figure, and returns the axes. Calling it draws the first.
+    """
 
     names: ClassVar[tuple[str, ...]]
 

@@ -16,7 +16,9 @@ ROLE_NAMES = ("responding", "stimulated", "silenced", "stimulated, silenced")
 
 
 class Ranking:
-    """`order` has the groups that fired, as in the report's table: the strongest types first.
+    """A run's groups by their response.
+
+    `order` has the groups that fired, as in the report's table: the strongest types first.
 
     Stimulated and silenced cells are groups of their own.
     """

@@ -31,7 +31,10 @@ _Kept = TypeVar("_Kept")
 
 
 class RunPlots:
-    """Each draws on `ax`, or on a new figure, and returns the axes. Times have a unit."""
+    """The plots of a run.
+
+    Each draws on `ax`, or on a new figure, and returns the axes. Times have a unit.
+    """
 
     names = ("raster", "rates", "types", "voltage", "soma", "paths", "heading", "decoder")
 

@@ -20,7 +20,10 @@ from drosim.results.run_data import RunData
 
 
 class Influence:
-    """`mv` has a row for each of the `senders`, which released something, and a column for all."""
+    """What each neuron has given the others.
+
+    `mv` has a row for each of the `senders`, which released something, and a column for all.
+    """
 
     def __init__(self, run: RunData, plan: Plan, stretch: tuple[int, int], trials: range) -> None:
         network = plan.network

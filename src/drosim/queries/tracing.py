@@ -72,7 +72,10 @@ def trace(
 
 
 class _ActiveGraph:
-    """Its nodes are the run's groups, or single neurons, and then the explained sets."""
+    """The graph of the cells that were active.
+
+    Its nodes are the run's groups, or single neurons, and then the explained sets.
+    """
 
     def __init__(
         self, run: RunData, influence: Influence, targets: Mapping[str, Ints], by_id: bool

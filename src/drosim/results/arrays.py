@@ -16,7 +16,10 @@ Spikes = tuple[Ints, Ints]  # steps and neuron indices
 
 
 class TrialArrays(Protocol):
-    """By trial. What these return may be shared, so it must not be written to."""
+    """The arrays of a run, by trial.
+
+    What these return may be shared, so it must not be written to.
+    """
 
     def spikes(self, trial: int, first: int, stop: int) -> Iterator[Spikes]:
         """Yields the spikes from step `first` to before `stop`, in blocks of bounded size."""

@@ -11,7 +11,7 @@ from drosim.inputs.fields import Fields, Keys
 
 @dataclass(frozen=True)
 class Indicator:
-    """The answer to one spike."""
+    """A calcium indicator's answer to one spike."""
 
     peak: float  # ΔF/F
     time_to_peak: float  # ms

@@ -133,7 +133,7 @@ class AnalysisRecord(FolderRecord):
 
 
 class Response(TypedDict):
-    """Of the cells of one type and role."""
+    """The response of the cells of one type and role."""
 
     type: str
     side: str | None  # of a type that is shown by side

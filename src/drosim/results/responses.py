@@ -110,7 +110,7 @@ def _is_shown_by_side(group: Longs, side: Longs, response: Doubles) -> Mask:
 
 
 class Responses:
-    """Each part is worked out when it is first needed."""
+    """How a run's groups of cells answered. Each part is worked out when it is first needed."""
 
     def __init__(
         self,
@@ -126,7 +126,7 @@ class Responses:
 
     @functools.cached_property
     def baseline(self) -> Baseline | None:
-        """There is one where cells are active before some input or silence begins."""
+        """The baseline, where cells are active before some input or silence begins."""
         spans = itertools.chain(*self._protocol.timeline.spans.values())
         if not (later := [span for span in spans if 0 < span[0] < span[1]]):
             return None

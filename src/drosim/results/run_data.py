@@ -32,7 +32,9 @@ from drosim.results.upgrading import upgrade
 
 
 class RunData:
-    """Its `protocol` is what was done, its `activity` what fired, and its `responses` who answered.
+    """A finished run.
+
+    Its `protocol` is what was done, its `activity` what fired, and its `responses` who answered.
 
     Nothing here is copied, so none of it may be written to.
     """

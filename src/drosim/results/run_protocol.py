@@ -89,7 +89,7 @@ class RunProtocol:
 
     @property
     def commands(self) -> list[Command]:
-        """Those of its body's decoder. Their smoothing is not needed afterwards."""
+        """The commands of its body's decoder. Their smoothing is not needed afterwards."""
         return [
             Command(
                 keys["does"],

@@ -123,7 +123,7 @@ class TrialLog:
 
     @functools.cached_property
     def response_spikes(self) -> int:
-        """Those of the unstimulated neurons, or of all if there are none."""
+        """The spikes of the unstimulated neurons, or of all if there are none."""
         stimulated = self.plan.stimulated
         forced = (
             0

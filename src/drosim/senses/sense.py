@@ -35,7 +35,7 @@ class LiveSense(Protocol):
 
 
 class Sense(ABC):
-    """One of these is listed in `SENSES`. Its section becomes a drive with a table."""
+    """A sense. One of these is listed in `SENSES`. Its section becomes a drive with a table."""
 
     name: str  # of its section
     keys: tuple[str, ...]

@@ -50,7 +50,10 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Series:
-    """It cannot be made with fewer samples than were asked for, and only it can give a verdict."""
+    """A series of paired timings.
+
+    It cannot be made with fewer samples than were asked for, and only it can give a verdict.
+    """
 
     sampling: Sampling
     candidate: tuple[float, ...]

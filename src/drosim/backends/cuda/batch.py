@@ -54,7 +54,10 @@ def largest_batch(
 
 
 class CudaBatch:
-    """kernels/cuda/job.cuh describes the arrays and the four kernels."""
+    """A batch of trials on a GPU.
+
+    kernels/cuda/job.cuh describes the arrays and the four kernels.
+    """
 
     is_lazy = False
     counts_spikes = True

@@ -10,7 +10,7 @@ from drosim.base.errors import DrosimError
 
 
 class UnusableGpuError(DrosimError):
-    """Its message says what is missing or wrong, and what to do."""
+    """The GPU cannot be used. The message says what is missing or wrong, and what to do."""
 
 
 class NoGpuError(UnusableGpuError):
@@ -29,7 +29,10 @@ class Launch:
 
 
 class Memory(Protocol):
-    """Freed when it is dropped. Arrays are contiguous, and offsets are in bytes."""
+    """A block of a GPU's memory, which is freed when it is dropped.
+
+    Arrays are contiguous, and offsets are in bytes.
+    """
 
     address: int
     size: int
@@ -47,7 +50,7 @@ class Memory(Protocol):
 
 
 class Device(Protocol):
-    """Work happens in the order asked, and a download waits for all that came before."""
+    """One GPU. Work happens in the order asked, and a download waits for all that came before."""
 
     name: str
     identity: str  # changes with the device, the driver, the compiler and the kernels

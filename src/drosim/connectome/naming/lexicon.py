@@ -81,7 +81,7 @@ class Lexicon:
 
     @functools.cached_property
     def paper_names(self) -> dict[str, str]:
-        """By the connectome's own type, for those that papers call otherwise."""
+        """The names that papers use, by the connectome's own type, where they differ."""
         common = self.vocabulary(COMMON)
         shown = dict[str, str]()
         known = papers.paper_types()

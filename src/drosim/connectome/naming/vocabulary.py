@@ -57,7 +57,10 @@ def synonyms_in(label: str) -> list[str]:
 
 
 class Vocabulary:
-    """Each neuron has one of the `labels`, or the code after them. A label may list types."""
+    """The neurons' types in one release's names.
+
+    Each neuron has one of the `labels`, or the code after them. A label may list types.
+    """
 
     def __init__(self, annotations: pa.Table, own: str | None, names: str) -> None:
         self._own_codes, self._own_labels = coded(annotations["type"])

@@ -25,7 +25,9 @@ EDGE = _struct(i4="sender target neuron value")
 
 @dataclass(frozen=True, eq=False)
 class Physiology:
-    """`tables` are what the kernels read. Each is made of 32-bit words.
+    """What model 2 adds to a network.
+
+    `tables` are what the kernels read. Each is made of 32-bit words.
 
     - `kinds`, with the commonest first, and each neuron's `kind`.
     - `graded` neurons, and the `restless` ones, which must be stepped even without synaptic input.

@@ -15,7 +15,10 @@ from drosim.models.physiology.tables import KIND
 
 @dataclass(frozen=True)
 class CellValues:
-    """In ms, mV and Hz. Those without a default take it from the shared parameters."""
+    """One kind of cell's values, in ms, mV and Hz.
+
+    Those without a default take it from the shared parameters.
+    """
 
     v_threshold: float
     v_reset: float

@@ -70,7 +70,7 @@ class Turning(Behaviour):
 
 @dataclass(frozen=True)
 class Speed(Behaviour):
-    """Along its heading, so that walking backwards is negative."""
+    """The body's speed along its heading, so that walking backwards is negative."""
 
     name = "body.speed"
     title = "speed"

@@ -14,7 +14,10 @@ CHANNELS = ("JO-A_L", "JO-A_R", "JO-B_L", "JO-B_R")
 
 @dataclass(frozen=True)
 class Hearing:
-    """Levels are in dB re 5·10⁻⁸ m/s of particle velocity, and frequencies in Hz."""
+    """The ear's parameters.
+
+    Levels are in dB re 5·10⁻⁸ m/s of particle velocity, and frequencies in Hz.
+    """
 
     full_scale_db: float = 100
     resonance: float = 250

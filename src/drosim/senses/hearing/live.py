@@ -14,7 +14,7 @@ from drosim.senses.hearing.ear import CHANNELS, Ear, Hearing
 
 
 class LiveEar:
-    """It hears silence when nothing is waiting to be played."""
+    """The ear of a live simulation. It hears silence when nothing is waiting to be played."""
 
     hold = 1
     isolates = False

@@ -16,7 +16,7 @@ from drosim.senses.sight.retina import Retina
 
 
 class LiveEye:
-    """It sees the background until it is shown something."""
+    """The eye of a live simulation. It sees the background until it is shown something."""
 
     isolates = False
 

@@ -89,7 +89,7 @@ class Looming(Shape):
 
 @dataclass(frozen=True)
 class Receding(Looming):
-    """The same backwards."""
+    """A looming shape played backwards."""
 
     def uncovered(self, ms: float, length_ms: float, azimuth: float) -> Floats:
         return super().uncovered(length_ms - ms, length_ms, azimuth)

@@ -71,7 +71,7 @@ class Smelling(Sense):
 
 
 class LiveNose:
-    """It smells clean air until it is given an odour."""
+    """The nose of a live simulation. It smells clean air until it is given an odour."""
 
     hold = limits.STEPS
     isolates = False

@@ -191,7 +191,10 @@ def _with_aftermath(fly: Connectome, base: Experiment) -> tuple[Experiment, str,
 
 
 class _Search:
-    """Values have four digits, so that the one printed is exactly one that was run."""
+    """Searches for a value of w_syn.
+
+    Values have four digits, so that the one printed is exactly one that was run.
+    """
 
     def __init__(self, study: Study, setup: Setup, tolerance: float) -> None:
         self.tried: dict[float, tuple[Setup, list[Measurement]]] = {}

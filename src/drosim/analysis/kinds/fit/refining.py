@@ -76,7 +76,10 @@ class _Spot:
 
 
 class _Linearised:
-    """Residuals and slopes are in units of their set's noise."""
+    """The model as a linear function of the free values, near one position.
+
+    Residuals and slopes are in units of their set's noise.
+    """
 
     def __init__(self, objective: Objective, here: _Spot, reaches: Doubles) -> None:
         self._objective = objective

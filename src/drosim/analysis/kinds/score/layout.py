@@ -51,7 +51,7 @@ _LIKE_A_TYPE = re.compile(r"[A-Za-z][\w-]*\d\w*|.*[:*].*")
 
 @dataclass
 class Columns:
-    """Each is known by its place in the table."""
+    """What each column of a table is taken for. Each is known by its place in the table."""
 
     own: dict[str, int]  # by the keys of ALIASES
     keys: dict[str, int] = field(default_factory=dict)

@@ -28,7 +28,7 @@ Values = Mapping[Place, Any]
 
 
 class Variant(NamedTuple):
-    """One go through the conditions."""
+    """One run of all the conditions."""
 
     name: str  # the same in every process, for the journal
     values: Values = {}  # noqa: RUF012 - never written to
@@ -37,7 +37,7 @@ class Variant(NamedTuple):
 
 
 class Prediction(NamedTuple):
-    """By target, and NaN where its condition was not run."""
+    """The model's value for each target, or NaN where its condition was not run."""
 
     values: Doubles
     ranking: Doubles  # the rate for a yes or no, which tells a strong yes from a weak one
@@ -48,7 +48,7 @@ class Prediction(NamedTuple):
 
 
 class Predictor:
-    """It checks every condition at once, and runs them in an open study."""
+    """Predicts recordings. It checks every condition at once, and runs them in an open study."""
 
     def __init__(self, study: Study, request: Request, targets: Targets) -> None:
         self.study = study

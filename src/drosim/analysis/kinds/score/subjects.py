@@ -14,7 +14,7 @@ Condition = tuple[tuple[str, str | float | None], ...]  # keys and values; None 
 
 
 class Subject(NamedTuple):
-    """Rows with the same one are repeats."""
+    """What a row of recordings is about. Rows with the same subject are repeats."""
 
     set: str
     condition: Condition

@@ -43,7 +43,10 @@ class Targets:
 
     @functools.cached_property
     def row_repeats(self) -> Longs:
-        """Without a name, a row's repeat is its place among the rows of its target."""
+        """Each row's repeat.
+
+        Without a name, a row's repeat is its place among the rows of its target.
+        """
         seen = collections.Counter[int]()
         names = list[Any]()
         for target, name in zip(self.of_rows.tolist(), self.recordings.repeats, strict=True):

@@ -20,7 +20,10 @@ _COLUMNS = {
 
 
 class Pairs:
-    """`groups` has the single candidates, and then the pairs."""
+    """The pairs of candidates in a screen.
+
+    `groups` has the single candidates, and then the pairs.
+    """
 
     def __init__(self, singles: Groups, shown_names: list[str]) -> None:
         self._singles = singles

@@ -164,7 +164,10 @@ class Candidacy:
 
 
 class Screening:
-    """It checks its points and finds its candidates at once, and runs them in an open study."""
+    """One screen.
+
+    It checks its points and finds its candidates at once, and runs them in an open study.
+    """
 
     def __init__(
         self,

@@ -22,7 +22,10 @@ from drosim.senses.sight.retina import Lattice, Retina
 
 
 class LiveLobes:
-    """It sees grey until it is shown something. It packs its model too, to need no download."""
+    """The optic lobes of a live simulation.
+
+    It sees grey until it is shown something. It packs its model too, to need no download.
+    """
 
     isolates = True
 

@@ -19,7 +19,7 @@ _REACH = 2.5  # of a Gaussian, in its SDs
 
 @dataclass(frozen=True)
 class Filter:
-    """Its signal is the light's quick low-pass, less its slow one."""
+    """One of the medulla's filters. Its signal is the light's quick low-pass, less its slow one."""
 
     types: tuple[str, ...]
     polarity: int  # 1 for ON, −1 for OFF, and 0 for both
@@ -44,7 +44,10 @@ _TIMES_MS = sorted({ms for each in FILTERS for ms in (each.quick_ms, each.slow_m
 
 
 class Medulla:
-    """`output` is by filter and column. It starts adapted to grey."""
+    """The medulla's filters in every column.
+
+    `output` is by filter and column. It starts adapted to grey.
+    """
 
     def __init__(self, retina: Retina) -> None:
         self.low_passed = np.full((len(_TIMES_MS), len(retina.columns)), GREY, np.float32)

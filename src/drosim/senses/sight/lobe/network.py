@@ -18,7 +18,10 @@ _latest: dict[str, "LobeNetwork"] = {}
 
 
 class LobeNetwork:
-    """Its state is a voltage for each type and place. The caller keeps that."""
+    """The optic lobe's network on some columns.
+
+    Its state is a voltage for each type and place. The caller keeps that.
+    """
 
     def __init__(self, model: LobeModel, columns: Longs) -> None:
         """A column is a side, u and v."""
@@ -57,7 +60,7 @@ class LobeNetwork:
 
     @functools.cached_property
     def on_grey(self) -> Floats:
-        """After 2 s. Do not write to it."""
+        """The state after 2 s on grey. Do not write to it."""
         voltage = self._bias * self.exists
         for _ in range(_SETTLING_STEPS):
             self.step(voltage, np.float32(GREY))

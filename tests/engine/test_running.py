@@ -166,3 +166,15 @@ def test_what_is_merely_good_to_know_is_a_note_and_no_warning(toy, note, tmp_pat
     result = drosim.run(toy, drive={"sugar": 10}, wiring={"min_synapses": 61}, duration="20ms")
     assert sum(note in text for text in result.record["notes"]) == 1
     assert note in drosim.report(result, tmp_path / "r.html").read_text("utf-8")
+
+
+def test_no_command_loads_matplotlib_before_it_draws():
+    code = (
+        "import sys, drosim\n"
+        "from drosim.cli.arguments import build_parser\n"
+        "build_parser()\n"
+        "[getattr(drosim, name) for name in drosim.__all__]\n"
+        "assert 'drosim.plots.figures' in sys.modules\n"
+        "assert 'matplotlib' not in sys.modules"
+    )
+    succeed(sys.executable, "-c", code)

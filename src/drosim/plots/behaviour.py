@@ -19,7 +19,7 @@ _BINS = 100
 _THINGS = {"post": ("o", "black"), "target": ("o", figures.STORM), "odour": ("*", figures.LINES[2])}
 
 
-def arrow(heading: float) -> Any:
+def arrow(heading: float) -> Doubles:
     """Returns a marker that points that way."""
     turned = np.array([1j, -0.6 - 1j, -0.5j, 0.6 - 1j, 1j]) * np.exp(-1j * np.radians(heading))
     return np.column_stack([turned.real, turned.imag])

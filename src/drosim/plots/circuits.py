@@ -2,7 +2,7 @@
 
 import itertools
 import textwrap
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from drosim.results.analysis_data import SIGNIFICANT
 from drosim.results.circuit import Circuit, CircuitEdge, CircuitNode
 
 if TYPE_CHECKING:
+    from matplotlib.artist import Artist
     from matplotlib.axes import Axes
     from matplotlib.text import Text
 
@@ -81,7 +82,7 @@ def _draw_node(ax: "Axes", node: CircuitNode, place: Point) -> "Text":
     return text
 
 
-def _label_spots(ax: "Axes", curves: list[Any], nodes: list[Point]) -> list[Point]:
+def _label_spots(ax: "Axes", curves: list[Doubles], nodes: list[Point]) -> list[Point]:
     """Places each edge's label near its middle, but clear of the other edges, the labels and the
     nodes.
     """
@@ -96,7 +97,7 @@ def _label_spots(ax: "Axes", curves: list[Any], nodes: list[Point]) -> list[Poin
 
 
 def _draw_edge(
-    ax: "Axes", edge: CircuitEdge, curve: Any, spot: Point, target: Any, strongest: float
+    ax: "Axes", edge: CircuitEdge, curve: Doubles, spot: Point, target: "Text", strongest: float
 ) -> None:
     colour, head = (_EXCITES, _ARROW) if edge["mv"] > 0 else (_INHIBITS, _BAR)
     line = {"color": colour, "lw": 0.6 + 1.8 * np.sqrt(abs(edge["mv"]) / strongest)}
@@ -124,11 +125,11 @@ def _distances(ax: "Axes", points: Doubles, others: Doubles) -> Doubles:
 
 
 def _add_key(ax: "Axes", circuit: Circuit) -> None:
-    def square(fill: str, edge: str, width: float) -> Any:
+    def square(fill: str, edge: str, width: float) -> "Artist":
         return ax.plot([], [], "s", ms=9, mfc=fill, mec=edge, mew=width)[0]
 
     roles = {node["role"] for node in circuit.nodes}
-    entries: list[tuple[Any, str]] = [
+    entries: list[tuple[Artist, str]] = [
         (square(_FILLS[r], figures.FAINT, 0.8), r) for r in _FILLS if r in roles - {"between"}
     ]
     if any("needed" in node for node in circuit.nodes):

@@ -1,11 +1,16 @@
 """What all plots share. Matplotlib is imported only when one is drawn."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
 
 from drosim.inputs.fields import Fields
+
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
+    from matplotlib.container import Container
 
 RESPONSE, DRIVEN, SILENCED, FAINT, STORM = "#1f6fb2", "#d9822b", "#7a7a7a", "#c9ced4", "#c0392b"
 # Okabe and Ito's, which colour-blind readers can tell apart.
@@ -36,7 +41,7 @@ def new_axes(width: float, height: float, dpi: int = 100) -> Any:
     return PaperFigure((width, height), dpi, layout="constrained").subplots()
 
 
-def panels(axes: "Axes", count: int, columns: int | None = None) -> list[Any]:
+def panels(axes: "Axes", count: int, columns: int | None = None) -> list["Axes"]:
     """Returns so many axes in the place of these, which become the first."""
     columns = columns or min(count, 3 if inches_of(axes)[0] > 5 else 2)
     place = axes.get_subplotspec()
@@ -53,7 +58,7 @@ def row_count(top: int) -> int:
     return Fields({"top": top}, "plot", ["top"]).integer("top", None, 1, _MOST_ROWS)
 
 
-def label_rows(axes: "Axes", names: Sequence[str], places: Any = None) -> None:
+def label_rows(axes: "Axes", names: Sequence[str], places: ArrayLike | None = None) -> None:
     """Labels the rows from the top down. The names are `as_text` already, and shrink to fit."""
     points = 0.6 * 72 * inches_of(axes)[1] * axes.get_position().height / 0.77
     size = min(9, max(4, points / max(1, len(names))))
@@ -67,7 +72,7 @@ def as_text(name: object) -> str:
     return (text if len(text) <= _LONGEST else text[: _LONGEST - 1] + "…").replace("$", r"\$")
 
 
-def add_legend(axes: "Axes", entries: Sequence[tuple[Any, object]]) -> None:
+def add_legend(axes: "Axes", entries: Sequence[tuple["Artist | Container", object]]) -> None:
     """Puts a legend above the plot, where it hides nothing."""
     if names := [as_text(name) for _, name in entries]:
         column_inches = 0.7 + 0.08 * max(map(len, names))

@@ -22,7 +22,9 @@ from drosim.results.run_data import RunData
 from drosim.results.time_courses import bin_edges, rates_over_time
 
 if TYPE_CHECKING:
+    from matplotlib.artist import Artist
     from matplotlib.axes import Axes
+    from matplotlib.container import Container
 
 _LINES = 6
 _BINS = 50
@@ -149,7 +151,7 @@ class RunPlots:
         hz, before = (np.array([row[key] or 0 for row in rows]) for key in ("rate", "baseline"))
         ax = axes_or_new(ax)
         places = range(len(rows))
-        entries: list[tuple[object, str]] = []
+        entries: list[tuple[Artist | Container, str]] = []
         ax.barh(places, hz - before, left=before, color=colours)
         if len(self._run.trials) > 1:
             bars = ax.errorbar(hz, places, xerr=spread, fmt="none", color="black", lw=1)
@@ -200,10 +202,10 @@ class RunPlots:
         kept: _Kept = self._latest[1]
         return kept
 
-    def _mark_events(self, ax: "Axes") -> list[tuple[Any, str]]:
+    def _mark_events(self, ax: "Axes") -> list[tuple["Artist", str]]:
         """Marks when the stimuli act. A stimulus that lasts throughout needs no mark."""
         run = self._run
-        marks: dict[str, object] = {}
+        marks: dict[str, Artist] = {}
         for start, stop in np.multiply(
             sorted(run.protocol.timeline.spans[Drive] + run.protocol.timeline.spans[Current])[:20],
             run.dt,

@@ -3,7 +3,7 @@
 import functools
 import pickle
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -197,7 +197,7 @@ def _projection_neurons(glomerulus: str) -> str:
     return f"type:{glomerulus}_*PN and not type:*_vPN"
 
 
-def _by_glomerulus(table: pd.DataFrame, selector: Any) -> pd.DataFrame:
+def _by_glomerulus(table: pd.DataFrame, selector: Callable[[str], str]) -> pd.DataFrame:
     pairs: Iterable[Any] = zip(table["odour.name"], table["glomerulus"], strict=True)
     odours = {name: door_responses(name, "validate") for name in table["odour.name"].unique()}
     inputs = [
@@ -216,5 +216,5 @@ def _yang_odours() -> dict[str, str]:
     return dict(zip(listed["olfactometer_abbrev"], names, strict=True))
 
 
-def _yang_odour(stimulus: Any) -> str:
+def _yang_odour(stimulus: str) -> str:
     return _yang_odours()[stimulus.partition(" @")[0]]

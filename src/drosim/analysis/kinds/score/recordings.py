@@ -248,15 +248,17 @@ class _Sheet:
                 Note(f"{self._source} has {counted(empty, 'empty value')}, left out.")
             )
 
-    def _add_values(self, index: int, subjects: list[Any], named: list[Any]) -> list[int]:
+    def _add_values(
+        self, index: int, subjects: list[Subject], named: list[str | None]
+    ) -> list[int]:
         """Adds one column's measurements of the `named` cells, and returns their rows."""
         into = self._into
         values, is_yes_or_no = self._values(index)
         rows: list[int] = np.flatnonzero(~np.isnan(values)).tolist()
         for row in rows:
-            if named[row] is None:
+            if (neurons := named[row]) is None:
                 raise self._columns[self._kinds.own["neurons"]].fault(row, "must name the cells.")
-            into.subjects.append(self._completed(subjects[row], named[row], is_yes_or_no))
+            into.subjects.append(self._completed(subjects[row], neurons, is_yes_or_no))
             if isinstance(into.subjects[-1].measure, YesOrNo) and values[row] not in (0, 1):
                 raise self._columns[index].fault(row, "is neither yes nor no.")
             into.values.append(float(values[row]))

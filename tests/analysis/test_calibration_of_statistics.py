@@ -250,7 +250,7 @@ def test_a_condition_is_one_thing_however_a_table_writes_it():
     found = fit([table, other.iloc[::-1]], rounds=0)
     rows = found.table.assign(
         a=found.table[["drive.A.rate", "drive.type:A.rate"]].sum(axis=1),
-        b=found.table["drive.B.rate"].fillna(0),
+        b=found.table["drive.B.rate"].astype(float).fillna(0),
     )
     assert rows.groupby(["a", "b"])["split"].nunique().tolist() == [1] * len(labs.CONDITIONS)
     assert "(before the fit, " in view_of(analysis_data(found)).answer()

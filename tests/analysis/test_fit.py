@@ -104,8 +104,9 @@ def test_the_optimiser_never_sees_held_out_rows(fly, table):
 
 def test_without_a_column_whole_conditions_are_held_out_by_the_seed(fly, table):
     def held_out(**options):
-        rows = fit(fly, table, **QUICK | {"rounds": 0}, **options).table.replace(np.nan, 0)
-        splits = rows.groupby(["drive.A.rate", "drive.B.rate"])["split"].unique()
+        rows = fit(fly, table, **QUICK | {"rounds": 0}, **options).table
+        rates = [rows[key].astype(float).fillna(0) for key in ("drive.A.rate", "drive.B.rate")]
+        splits = rows.groupby(rates)["split"].unique()
         assert (splits.map(len) == 1).all()
         return {key for key, split in splits.items() if split[0] == "held_out"}
 
@@ -203,4 +204,7 @@ def test_over_many_planted_fits_intervals_hold_the_truth_about_as_often_as_they_
         held += list((found["low"] <= truth) & (truth <= found["high"]))
         widths += list(found["high"] / found["low"])
     assert 0.88 <= np.mean(held) < 1
-    assert np.median(widths) < 1.25
+    # Few flies tell their variation only roughly, so their intervals must be wider.
+    by_flies = np.median(np.reshape(widths, (-1, 4, 3)), axis=(0, 2))
+    assert by_flies[3] < 1.25 < by_flies[1]
+    assert np.median(widths) < 1.35

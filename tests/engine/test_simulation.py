@@ -22,7 +22,8 @@ def spikes(*stretches):
 def test_any_cutting_forking_and_saving_gives_the_bytes_of_one_run(seed, tmp_path):
     rng = np.random.default_rng(seed)
     fly = random_network(rng)
-    keys = random_experiment(rng, fly)
+    # Under the default, a small network's onset is confirmed when it is seen, and not at the end.
+    keys = random_experiment(rng, fly) | {"storm_threshold": 2.6}
     whole = drosim.run(fly, keys, trials=3)
     steps, dt = whole.record["steps"], keys["model"]["dt"]
     sim, stretches = drosim.Simulation(fly, keys, trial=2), []

@@ -15,8 +15,13 @@ RELEASES = {
         larva.RELEASE,
     )
 }
-# For own data, which may be annotated as any of these is.
-ADULT_GROUPS = [group for release in RELEASES.values() for group in release.groups]
+# For own data, which may be annotated as any of these is. Exact labels come first, since a
+# release's looser selectors would also match in another's tables, and take the wrong cells.
+ADULT_GROUPS = [
+    *malecns.GROUPS.items(),
+    *flywire.GROUPS.items(),
+    *(group for release in RELEASES.values() for group in release.groups),
+]
 
 
 def traits_of(dataset: str) -> Traits:

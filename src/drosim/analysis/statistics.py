@@ -133,6 +133,8 @@ def interval_of_trials(raw: Doubles, measure: Measure, one_spike: float) -> tupl
 
 def _t_test(mean: Doubles, error: Doubles, freedom: Doubles, family: Mask) -> Test:
     margin, p, q = np.full((3, len(mean)), np.nan)
+    if not family.any():  # a screen of one trial then needs no SciPy, which is slow to import
+        return Test(mean, margin, p, q)
     distinct, place = np.unique(freedom[family], return_inverse=True)  # a quantile takes time
     margin[family] = t_quantile(distinct)[place] * error[family]
     p[family] = _two_sided_p(mean[family] / error[family], freedom[family])

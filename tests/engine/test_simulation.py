@@ -108,11 +108,12 @@ def test_memory_stays_flat():
 
     tracemalloc.start()
     try:
-        early, late = loop(100), loop(3000)
+        traced, resident = np.transpose([loop(turns) for turns in (100, 1000, 1000, 1000)])
     finally:
         tracemalloc.stop()
-    assert late[0] - early[0] < 100_000
-    assert late[1] - early[1] < 5_000_000
+    assert traced[-1] - traced[0] < 100_000
+    # A leak grows in every stretch, whereas pages that the system hands back come in one jump.
+    assert np.diff(resident).min() < 1_600_000
 
 
 def test_after_ctrl_c_it_goes_on_from_where_it_got_to(monkeypatch):

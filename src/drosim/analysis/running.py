@@ -156,7 +156,8 @@ class Runner(contextlib.ExitStack):
     def _threads_for(
         self, choice: Choice, runs: int
     ) -> Callable[[Iterable[Task], pools.Keep], None]:
-        key = choice.name, choice.concurrent_trials, min(runs, MOST_LANES) * bool(choice.gpu)
+        lanes = min(runs, MOST_LANES) if choice.gpu else 0
+        key = choice.name, choice.concurrent_trials, lanes
         if key not in self._threads:
             worker = Worker(self._fly, choice.name, self._options.threads, runs)
             threads = pools.threads_for(worker, choice.concurrent_trials)

@@ -8,7 +8,7 @@ from drosim.base.atomic import AlreadyThereError
 from drosim.base.errors import DrosimError, InputError
 from drosim.base.memo import Memo
 from drosim.connectome import store
-from drosim.connectome.connectome import Connectome, fitting_groups
+from drosim.connectome.connectome import Connectome, Origin, fitting_groups
 from drosim.connectome.provenance import ConnectomeIdentity
 
 DEFAULT_CONNECTOME = "malecns"
@@ -37,24 +37,31 @@ def load(name: str = DEFAULT_CONNECTOME) -> Connectome:
             raise InputError(catalogue.how_to_get(name))
         with contextlib.suppress(AlreadyThereError):  # another process was quicker
             catalogue.get(name)
-    fly = store.open_stored(name)
+    return _brought_up_to_date(store.open_stored(name))
+
+
+def _brought_up_to_date(fly: Connectome) -> Connectome:
+    """Returns a stored connectome with the groups and caveats that today's import gives."""
     if fly.origin.dataset == "malecns" and "tactile" not in fly.groups:
-        return _with_new_groups(fly)
-    return _brought_up_to_date(fly) if fly.origin.dataset in ("banc", "manc") else fly
+        origin = _malecns_origin(fly)
+    elif fly.origin.dataset in ("banc", "manc"):
+        origin = _lee_lab_origin(fly)
+    else:
+        return fly
+    return Connectome(fly.name, fly.graph, fly.annotations, origin, fly.facts)
 
 
-def _with_new_groups(fly: Connectome) -> Connectome:
-    """Returns a MaleCNS with the groups that did not exist when it was stored."""
+def _malecns_origin(fly: Connectome) -> Origin:
+    """Returns a MaleCNS's origin with the groups that did not exist when it was stored."""
     from drosim.connectome.datasets.malecns import OWN_GROUPS
 
     new = [(name, selector) for name, selector in OWN_GROUPS if name not in fly.groups]
     groups = fly.groups | fitting_groups(fly.graph.ids, fly.annotations, new)
-    origin = replace(fly.origin, groups=groups)
-    return Connectome(fly.name, fly.graph, fly.annotations, origin, fly.facts)
+    return replace(fly.origin, groups=groups)
 
 
-def _brought_up_to_date(fly: Connectome) -> Connectome:
-    """Returns the connectome with its groups and transmitters mended.
+def _lee_lab_origin(fly: Connectome) -> Origin:
+    """Returns the origin of a BANC or MANC with today's groups, and any caveat on its signs.
 
     An earlier drosim gave these wrong groups, and ignored their verified transmitters.
     """
@@ -70,7 +77,7 @@ def _brought_up_to_date(fly: Connectome) -> Connectome:
             "Import it again under a new name; its stored results need this one."
         )
         origin = replace(origin, assumptions=(*origin.assumptions, stale))
-    return Connectome(fly.name, fly.graph, fly.annotations, origin, fly.facts)
+    return origin
 
 
 def opened(connectome: Connectome | str) -> Connectome:

@@ -52,8 +52,10 @@ def download(url: str, part: Path, size: int | None) -> None:
                 furthest = _length(part)
             ever_answered |= setback.answered
             if setbacks == (len(BACK_OFF) if ever_answered else _TRIES_WHEN_OFFLINE - 1):
-                kept = " What has arrived is kept, and the same command goes on from there."
-                raise DownloadError(f"{url}: {setback.cause}.{kept * bool(furthest)}") from setback
+                message = f"{url}: {setback.cause}."
+                if furthest:
+                    message += " What has arrived is kept, and the same command goes on from there."
+                raise DownloadError(message) from setback
             wait = min(max(BACK_OFF[setbacks], setback.asked_to_wait), _LONGEST_WAIT)
             logger.info("%s: %s; trying again in %g s", url, setback.cause, wait)
             time.sleep(wait)

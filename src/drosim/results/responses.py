@@ -90,7 +90,8 @@ class TypeGroups:
         return ", ".join(parts)
 
     def remarks(self, index: int) -> str:
-        return ", ".join(filter(None, [self.role(index), GRADED * bool(self.is_graded[index])]))
+        graded = GRADED if self.is_graded[index] else ""
+        return ", ".join(filter(None, [self.role(index), graded]))
 
 
 def _is_shown_by_side(group: Longs, side: Longs, response: Doubles) -> Mask:

@@ -94,7 +94,7 @@ def describe_sustained(found: SustainedBy, trials: str) -> str:
         f"{what} was self-sustained in {trials}: with all input off, "
         f"{counted(found['cells'], 'cell')} went on firing, at a mean of {found['rate']:.3g} Hz."
         + (f" Those with the most spikes were of the types {named}." if named else "")
-        + driven * bool(found["driven_cells"])
+        + (driven if found["driven_cells"] else "")
     )
 
 

@@ -75,7 +75,7 @@ class ScreenView(EffectsView):
             return super().answer()
         found = self.table["interaction_q"].drop_null().to_numpy() < SIGNIFICANT
         more = f" Of {len(found):,} interactions, {found.sum():,} have such a q."
-        return super().answer() + more * bool(len(found))
+        return super().answer() + (more if len(found) else "")
 
     def listings(self) -> list[Listing]:
         def numbers(row: Row) -> Sequence[object]:

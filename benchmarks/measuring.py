@@ -28,10 +28,13 @@ def timed(work: Callable[[], T]) -> tuple[float, T]:
     return time.perf_counter() - began, outcome
 
 
-def peak_bytes(*command: Any) -> int:
+def peak_bytes(*command: Any, env: dict[str, str] | None = None) -> int:
     """The most memory that the command, or any one process that it started, held."""
     done = subprocess.run(
-        [sys.executable, "-c", _MEASURE, *map(str, command)], capture_output=True, text=True
+        [sys.executable, "-c", _MEASURE, *map(str, command)],
+        capture_output=True,
+        text=True,
+        env=env,
     )
     if done.returncode:
         raise RuntimeError(done.stderr[-4000:])

@@ -28,9 +28,9 @@ from drosim.analysis.kinds.fit.objective import Objective
 from measuring import timed
 from planted_fits import CELLS, DRIVES, FREE, experiment
 from screening import engine_time
-from workloads import command_of, released
+from workloads import BASELINE, command_of, released
 
-BASELINE, SAMPLES = "8e25d1a", 5
+SAMPLES = 5
 TUNED = {"profile": "adult-1", "duration": "500ms"}
 GRATING = {"source": "grating", "through": "optic-lobe"}
 TO_KENYON = {"from": "class:ALPN", "to": "class:Kenyon_Cell", "factor": 1}

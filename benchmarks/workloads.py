@@ -26,6 +26,7 @@ class Workload(NamedTuple):
         return [sys.executable, "-m", "drosim", "run", *map(str, (*drive, *flags))]
 
 
+BASELINE = "8e25d1a"  # the commit that ratios are taken to
 QUIET, STORM = Workload("sugar", 100, 17.8), Workload("olfactory", 50, 11.07)
 TASTE, TOUCH, SMELL = QUIET, Workload("mechanosensory", 50, 11.07), STORM
 

@@ -13,6 +13,9 @@ def pytest_addoption(parser):
     parser.addoption(
         "--kernel", help="a build of drosim._core to test instead of the installed one"
     )
+    parser.addoption(
+        "--stand-in-for-cuda", action="store_true", help="run the real CuPy over the emulation"
+    )
     parser.addoption("--thin", type=int, default=1, help="run only every Nth seed of a test")
 
 
@@ -39,6 +42,8 @@ def pytest_collection_modifyitems(config, items):
 
 
 def pytest_configure(config):
+    if config.getoption("--stand-in-for-cuda"):
+        importlib.import_module("support.cuda_stand_in")
     if path := config.getoption("--kernel"):
         import drosim
 

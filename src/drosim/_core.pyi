@@ -47,6 +47,14 @@ class Kernel:
 
 LATTICE_BLOCK: int
 
+SPARSE_BLOCK: int
+
+class SparseRows:
+    def __init__(
+        self, row_start: Ints, column: Ints, weight: Floats, width: int, instruction_set: str, /
+    ) -> None: ...
+    def multiply(self, given: Floats, product: Floats) -> None: ...
+
 def lattice_step(
     activity: Floats,
     term_start: Ints,

@@ -12,10 +12,13 @@ from drosim.backends.cuda import batch as batch_module
 from drosim.backends.cuda.batch import CudaBatch, largest_batch
 from drosim.backends.cuda.compiling import SOURCES
 from drosim.backends.cuda.device import GpuMemoryError, Launch
+from drosim.backends.cuda.lane_arrays import LaneArrays
 from drosim.backends.cuda.layout import CLOCK, JOB
 from drosim.backends.cuda.sizes import Sizes
 from drosim.backends.protocol import Lane, activities
 from drosim.backends.settings import CudaSettings
+from drosim.engine import closed_loop
+from drosim.engine.embodiment import Embodiment
 from drosim.models.constants import Constants
 from drosim.results.trial_log import TrialLog
 from support import labs
@@ -254,3 +257,33 @@ def test_the_thread_that_drives_the_gpu_neither_logs_nor_hashes(toy, emulated_gp
 def test_the_emulation_notices_a_missed_barrier(emulated_gpu):
     with pytest.raises(AssertionError, match="missed a barrier"):
         emulated_gpu.launch(Launch("skips_a_barrier", (1, 1, 1), 32), 0)
+
+
+def test_the_emulation_notices_a_misaligned_address(emulated_gpu):
+    memory = emulated_gpu.allocate(16)
+    with pytest.raises(AssertionError, match="misaligned"):
+        emulated_gpu.launch(Launch("adds_misaligned", (1, 1, 1), 32), memory.address)
+
+
+def test_a_part_of_an_odd_size_can_be_used_again_for_wider_values(emulated_gpu):
+    arrays = LaneArrays(emulated_gpu, 3)
+    arrays.make_room("input", 4 * 7)
+    arrays.make_room("input", 8 * 3)
+    assert not (arrays.addresses()["input"] % 8).any()
+
+
+@pytest.mark.filterwarnings("ignore::drosim.DrosimWarning")
+def test_the_senses_of_a_gpus_bodies_run_side_by_side(toy, emulated_gpu, monkeypatch):
+    monkeypatch.setattr(closed_loop, "usable_cores", lambda: 2)
+    keys = {"body": {"kind": "point"}, "drive": {"sugar": 200}, "duration": "20ms", "trials": 2}
+    on_cpu = drosim.run(toy, keys, backend="cpu")
+    both_at_once = threading.Barrier(2, timeout=30)
+    rates = Embodiment.rates
+
+    def meeting(body, step):
+        both_at_once.wait()
+        return rates(body, step)
+
+    monkeypatch.setattr(Embodiment, "rates", meeting)
+    on_gpu = drosim.run(toy, keys, backend="cuda")
+    assert [t.spikes_sha256 for t in on_gpu.trials] == [t.spikes_sha256 for t in on_cpu.trials]

@@ -57,7 +57,7 @@ def test_auto_takes_a_working_gpu_where_it_is_likely_faster(cli, install):
     [
         (OSError("libnvrtc.so.12: cannot open shared object file"), "(libnvrtc.so.12)"),
         (ModuleNotFoundError("No module named 'cuda'"), "(libnvrtc.so.12)"),
-        ((13, 0), "libnvrtc.so.13, but CuPy was built for CUDA 12"),
+        ((13, 0), "libnvrtc.so.13, but the driver is for CUDA 12"),
     ],
 )
 def test_a_missing_or_mismatched_nvrtc_is_named_with_its_package(cli, install, nvrtc, said):
@@ -79,6 +79,25 @@ def test_without_a_gpu_or_cupy_auto_is_silent_and_cuda_says_what_is_missing(
     monkeypatch.setitem(sys.modules, "cupy", None)
     assert "GPU" not in cli(*RUN).err
     assert "CuPy, which is not installed" in cli(*RUN, "--backend", "cuda").err
+
+
+@pytest.mark.parametrize(("status", "driver"), [(803, 12090), (804, 12090), (35, 11080), (999, 0)])
+def test_a_driver_that_does_not_fit_is_named_and_not_taken_for_no_gpu(cli, install, status, driver):
+    install(failure=status, driver=driver)
+    auto = cli(*RUN)
+    assert json.loads(auto.out)["backend"] == "cpu"
+    assert f"driver does not work with this CuPy (cudaError {status})" in auto.err
+
+
+def test_no_driver_at_all_is_no_gpu(cli, install):
+    install(failure=35, driver=0)
+    assert "GPU" not in cli(*RUN).err
+
+
+@pytest.mark.parametrize(("cuda", "nvrtc"), [(13000, 13), (12090, 13), (12090, 12)])
+def test_a_driver_for_cuda_13_takes_either_release(cli, install, cuda, nvrtc):
+    install((nvrtc, 5), cuda=cuda, driver=13000)
+    assert json.loads(cli(*RUN).out)["backend"] == "cuda"
 
 
 def test_cudas_out_of_memory_error_becomes_a_clear_one(install):

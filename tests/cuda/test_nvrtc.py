@@ -23,7 +23,7 @@ REGISTERS_OF_A_BLOCK, THREADS_OF_AN_SM_90 = 65_536, 2048
 def nvrtc(empty_home):
     if not os.environ.get("CI"):
         pytest.importorskip("cuda.bindings", reason="the cuda extra is not installed")
-    return compiling.nvrtc_version(12)
+    return compiling.nvrtc_version(12, 13)
 
 
 def rounds_otherwise(ptx):

@@ -65,7 +65,8 @@ def test_two_eyes_of_columns_five_degrees_apart():
 
 @pytest.mark.parametrize("elevation", [0.5, 70.5])
 def test_acceptance_is_eight_degrees_wide_at_half_height(elevation):
-    weights = acceptance(np.array([179.5]), np.array([elevation])).toarray().reshape(SHAPE)
+    optics = acceptance(np.array([179.5]), np.array([elevation]))
+    weights = np.bincount(optics.column, optics.weight, optics.width).reshape(SHAPE)
     row = int(89.5 - elevation)
     along = weights[:, -1] / np.cos(np.radians(np.arange(89.5, -90, -1)))
     assert along[[row - 4, row + 4]] / along[row] == pytest.approx(0.5, abs=0.001)

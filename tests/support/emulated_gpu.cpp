@@ -1,6 +1,6 @@
 // Runs the CUDA kernels' own source on the CPU. Blocks run one after another, in a shuffled order.
 // A block's threads are fibres, which are shuffled anew at each barrier. Shared memory keeps
-// whatever the last block left in it, as on a GPU.
+// whatever the last block left in it, as on a GPU. The compiler checks each access's alignment.
 #undef _FORTIFY_SOURCE  // it forbids a longjmp to another stack
 #define _XOPEN_SOURCE 700
 #include <setjmp.h>
@@ -12,6 +12,7 @@
 #include <memory>
 #include <numeric>
 #include <random>
+#include <utility>
 #include <vector>
 
 namespace {
@@ -113,7 +114,20 @@ extern "C" bool launch(void (*function)(const drosim::Job*), unsigned x, unsigne
     return true;
 }
 
-// A faulty kernel, to show that the emulation can fail.
+static int misaligned = 0;
+
+extern "C" __attribute__((visibility("hidden"))) void __ubsan_handle_type_mismatch_v1(void*,
+                                                                                      void*) {
+    misaligned = 1;
+}
+
+extern "C" int take_misaligned() { return std::exchange(misaligned, 0); }
+
+// Faulty kernels, to show that the emulation can fail.
+extern "C" void adds_misaligned(const drosim::Job* job) {
+    atomicAdd(reinterpret_cast<long long*>(reinterpret_cast<size_t>(job) + 4), 1LL);
+}
+
 extern "C" void skips_a_barrier(const drosim::Job*) {
     if (threadIdx.x > 0) __syncthreads();
 }

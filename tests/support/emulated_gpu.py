@@ -1,6 +1,8 @@
 """A `Device` that runs the real kernel source on the CPU, for the real host code."""
 
 import ctypes
+import os
+import subprocess
 import threading
 import weakref
 from pathlib import Path
@@ -18,7 +20,11 @@ ONE_LAUNCH_AT_A_TIME = threading.Lock()
 def build(folder, *flags):
     source = Path(__file__).with_suffix(".cpp")
     folder.mkdir(exist_ok=True)
-    compiled(source, folder, "-ffp-contract=off", "-I", SOURCES / "cuda", *flags)
+    # In two steps, since the source has its own handler and needs no sanitizer's library.
+    checked = ("-c", "-fsanitize=alignment", "-ffp-contract=off", "-I", SOURCES / "cuda", *flags)
+    compiler = [os.environ.get("CXX", "c++"), "-std=c++17", "-O2", "-fPIC"]
+    subprocess.run([*compiler, *checked, source, "-o", folder / "emulated_gpu.o"], check=True)
+    compiled(folder / "emulated_gpu.o", folder)
     return load(folder)
 
 
@@ -107,7 +113,9 @@ class EmulatedGpu:
             together = self._library.launch(
                 kernel, *launch.grid, launch.threads, ctypes.c_void_p(address), seed
             )
+            misaligned = self._library.take_misaligned()
         assert together, "some threads of a block missed a barrier"
+        assert not misaligned, "a kernel used a misaligned address, on which a GPU faults"
 
     def check_guards(self):
         for memory in self._live:

@@ -15,7 +15,7 @@ class CudaError(RuntimeError):
         self.status = status
 
 
-def fake_cupy(emulated, devices=1, cuda=12090, capability="90"):
+def fake_cupy(emulated, devices=1, cuda=12090, capability="90", failure=None, driver=12090):
     capturing = []
 
     class Device(contextlib.nullcontext):
@@ -74,8 +74,8 @@ def fake_cupy(emulated, devices=1, cuda=12090, capability="90"):
         )
 
     def device_count():
-        if not devices:
-            raise CudaError(100)
+        if failure or not devices:
+            raise CudaError(failure or 100)
         return devices
 
     def copy_rows(dst, dpitch, src, spitch, width, height, kind):
@@ -88,7 +88,7 @@ def fake_cupy(emulated, devices=1, cuda=12090, capability="90"):
         memcpyDefault=4,
         getDeviceCount=device_count,
         runtimeGetVersion=lambda: cuda,
-        driverGetVersion=lambda: cuda,
+        driverGetVersion=lambda: driver,
         getDeviceProperties=lambda _: {"name": b"Fake GPU"},
     )
     return SimpleNamespace(

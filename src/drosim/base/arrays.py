@@ -24,7 +24,7 @@ NOBODY = np.empty(0, np.int32)
 _TABLE_BYTES_IN_MEMORY = 2**24
 
 
-def to_arrow(values: NDArray[Any]) -> "pa.Array":
+def to_arrow(values: NDArray[Any], missing: Mask | None = None) -> "pa.Array":
     """Converts as `pyarrow.array` does, but without its import of pandas, which doubles the time of
     a short run.
     """
@@ -32,7 +32,8 @@ def to_arrow(values: NDArray[Any]) -> "pa.Array":
 
     data = np.packbits(values, bitorder="little") if values.dtype == bool else values
     buffer = pa.py_buffer(np.ascontiguousarray(data))
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, buffer])
+    valid = None if missing is None else pa.py_buffer(np.packbits(~missing, bitorder="little"))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [valid, buffer])
 
 
 def to_numpy(values: "pa.Array | pa.ChunkedArray") -> NDArray[Any]:
@@ -59,7 +60,7 @@ def spooled_table(blocks: Iterable[Floats]) -> Floats:
     """Returns the blocks' rows as one array. A large one is mapped from a nameless file."""
     with tempfile.SpooledTemporaryFile(_TABLE_BYTES_IN_MEMORY) as file:
         for block in blocks:
-            file.write(block.tobytes())
+            file.write(np.ascontiguousarray(block).data)
         size = file.tell()
         file.seek(0)
         if size > _TABLE_BYTES_IN_MEMORY:

@@ -49,10 +49,15 @@ def free_disk(path: Path) -> int:
 
 
 class SharedList(list[Any]):
-    """A long list that many records share and none changes, so that its JSON is made once."""
+    """A long list of IDs, or of lists of them, that many records share and none changes.
+
+    So its JSON is made once.
+    """
 
     @functools.cached_property
     def json(self) -> str:
+        if self and isinstance(self[0], str):  # IDs, which need no escaping
+            return '["' + '", "'.join(self) + '"]'
         return json.dumps(self)
 
     def __deepcopy__(self, _: object) -> list[Any]:
@@ -61,6 +66,13 @@ class SharedList(list[Any]):
 
 def to_json(document: object) -> str:
     return "".join(json_pieces(document, indent=1, allow_nan=False)) + "\n"
+
+
+def write_json(path: Path, document: object) -> None:
+    """Writes what `to_json` gives, without holding it whole."""
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(json_pieces(document, indent=1, allow_nan=False))
+        file.write("\n")
 
 
 def json_pieces(document: object, **options: Any) -> Iterator[str]:
@@ -86,7 +98,10 @@ def seal_of(document: Mapping[str, object]) -> str:
     do not change.
     """
     content = {key: value for key, value in document.items() if key != "checksum"}
-    return xxhash.xxh3_128_hexdigest("".join(json_pieces(content, sort_keys=True)).encode())
+    checksum = xxhash.xxh3_128()
+    for piece in json_pieces(content, sort_keys=True):
+        checksum.update(piece.encode())
+    return checksum.hexdigest()
 
 
 def is_altered(document: Mapping[str, object]) -> bool:

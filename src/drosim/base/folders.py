@@ -8,9 +8,12 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import xxhash
+
 from drosim.base.atomic import AlreadyThereError, is_work_folder, new_folder, scratch_folder
 from drosim.base.errors import DrosimError
 from drosim.base.files import checksum_of, is_altered
+from drosim.base.memo import Memo
 
 RECORD = "run.json"
 ANALYSIS_RECORD = "analysis.json"
@@ -30,6 +33,7 @@ TRAJECTORY = "trajectory.parquet"
 SENSED = "sensed.parquet"
 Destination = str | os.PathLike[str] | None
 _LEFT_BY_FILE_BROWSERS = {".DS_Store", "Thumbs.db", "desktop.ini"}
+_LISTED = Memo[dict[str, str]](1)
 
 
 class DamagedResultError(DrosimError):
@@ -76,9 +80,8 @@ def check_replaceable(folder: Path, force: bool) -> None:
     """
     try:
         name = next((n for n in (RECORD, ANALYSIS_RECORD) if (folder / n).exists()), SENSE_RECORD)
-        record = json.loads((folder / name).read_bytes())
-        ours = {name, JOURNAL, LOCK, *record["files"], *_LEFT_BY_FILE_BROWSERS}
-        record["versions"]["drosim"]  # other programs write a run.json too
+        files = _files_listed_in((folder / name).read_bytes())
+        ours = {name, JOURNAL, LOCK, *files, *_LEFT_BY_FILE_BROWSERS}
     except (OSError, ValueError, KeyError, TypeError, RecursionError):
         raise AlreadyThereError(
             f"{folder} exists and is not a drosim result, so not even --force replaces it.\n"
@@ -89,7 +92,7 @@ def check_replaceable(folder: Path, force: bool) -> None:
     # An experiment or a profile that was edited is the user's work now.
     ours -= {
         file
-        for file, checksum in record["files"].items()
+        for file, checksum in files.items()
         if file.endswith(".toml")
         and checksum
         and (folder / file).is_file()
@@ -102,6 +105,17 @@ def check_replaceable(folder: Path, force: bool) -> None:
             f"{folder} also holds {', '.join(others[:5])}, which --force would destroy.\n"
             "Move what you have added, or choose another name."
         )
+
+
+def _files_listed_in(content: bytes) -> dict[str, str]:
+    """Returns a record's checksums. A run asks three times, and a profile's record is long."""
+
+    def parsed() -> dict[str, str]:
+        record = json.loads(content)
+        _ = record["versions"]["drosim"]  # other programs write a run.json too
+        return dict(record["files"])
+
+    return _LISTED.get(xxhash.xxh3_128_digest(content), parsed)
 
 
 def source_mark(fingerprint: str) -> str:

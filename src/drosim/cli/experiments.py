@@ -55,7 +55,7 @@ def run_and_report(arguments: Namespace, **options: Any) -> None:
         folder = arguments.out or stack.enter_context(scratch_folder()) / "result"
         result = runs.run(**options, out=folder, force=arguments.force, progress=arguments.progress)
         if arguments.json:
-            say_json(result.record)
+            say_json(run_data(result).record)
             return
         summarise(run_data(result), folder)
     say(f"\nSaved in {arguments.out}" if arguments.out else "\nNot saved; -o DIR keeps the result.")

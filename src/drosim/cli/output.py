@@ -30,7 +30,7 @@ def complain(label: str, text: str) -> None:
 
 
 def say_json(document: object) -> None:
-    print("".join(json_pieces(document, indent=1, allow_nan=False, default=str)))
+    print(*json_pieces(document, indent=1, allow_nan=False, default=str), sep="")
 
 
 def say_table(

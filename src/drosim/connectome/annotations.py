@@ -1,11 +1,13 @@
 """The table of what is known about each neuron: a row per neuron, in ascending order of ID."""
 
 import re
+import types
 from collections.abc import Mapping
 from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
+import xxhash
 from numpy.typing import NDArray
 
 from drosim.base.arrays import Doubles, Ints, Longs, to_arrow, to_numpy
@@ -30,12 +32,28 @@ def annotate(ids: Longs, sign: NDArray[np.int8], columns: Mapping[str, pa.Array]
     return pa.table({"id": to_arrow(ids), **labels, "sign": to_arrow(sign), **others})
 
 
+def annotations_key(annotations: pa.Table) -> str:
+    """Returns a checksum of the whole table."""
+    checksum = xxhash.xxh3_128()
+    sink = types.SimpleNamespace(write=checksum.update, closed=False)
+    with pa.ipc.new_stream(pa.PythonFile(sink, "w"), annotations.schema) as stream:
+        stream.write_table(annotations)
+    return checksum.hexdigest()
+
+
 def standard_sides(values: pa.Array) -> pa.Array:
     """Returns the sides as L, R or M, however they were spelled. Anything else is empty."""
     codes, labels = coded(values)
     return pa.array([*(_SIDES.get(label.casefold()) for label in labels), None], pa.string()).take(
         codes
     )
+
+
+def side_signs(values: pa.ChunkedArray) -> NDArray[np.int8]:
+    """Returns −1 for each left and 1 for each right, however they were spelled, and else 0."""
+    codes, labels = coded(values)
+    sides = [_SIDES.get(label.casefold()) for label in (*labels, "")]
+    return np.array([(side == "R") - (side == "L") for side in sides], np.int8)[codes]
 
 
 def coded(values: pa.Array | pa.ChunkedArray) -> tuple[Ints, list[str]]:

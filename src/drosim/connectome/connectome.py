@@ -2,7 +2,7 @@
 
 import copy
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
-from drosim.base.arrays import Ints, Longs, little_endian
+from drosim.base.arrays import Arrays, Ints, Longs, little_endian
+from drosim.base.disk_cache import kept_on_disk
 from drosim.base.errors import InputError, Remark
 from drosim.base.ids import parse_ids
 from drosim.base.memo import Cache
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 Selection = str | int | Iterable[int] | Iterable[str]
 SYNTHETIC_NOTE = "is synthetic: its wiring is random, so it says nothing about flies."
+_WORTH_KEEPING = 1_000_000  # edges
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,12 @@ class Connectome:
     def _repr_html_(self) -> str:
         groups = [{"group": name, "selector": text} for name, text in self.groups.items()]
         return notebook_html(self, [self.citation], groups)
+
+    def kept(self, kind: str, key: object, make: Callable[[], Arrays]) -> Arrays:
+        """Returns what `make` works out from the graph, from disk if the graph is large."""
+        if self.n_edges < _WORTH_KEEPING:
+            return make()
+        return kept_on_disk(kind, (self.content_hash, key), make)
 
     @property
     def n_neurons(self) -> int:

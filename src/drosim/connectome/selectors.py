@@ -20,9 +20,9 @@ from drosim.base.ids import ROUNDED_ADVICE, could_be_rounded, parse_ids
 from drosim.connectome.annotations import coded, coded_numbers, column_named
 from drosim.connectome.graph import Graph
 from drosim.connectome.naming.classes import DERIVED_SUBCLASSES, Derived, other_words
-from drosim.connectome.naming.lexicon import Lexicon, matcher
+from drosim.connectome.naming.lexicon import Lexicon
 from drosim.connectome.naming.papers import TASTE_RECEPTORS, ids_called, types_called
-from drosim.connectome.naming.vocabulary import COMMON, TITLES, match_column, synonyms_in
+from drosim.connectome.naming.vocabulary import COMMON, TITLES, match_column, matcher, synonyms_in
 from drosim.connectome.selector_syntax import Comparison, Node, Partners, Term, parse_selector
 
 # Every missing ID of a list that a person has put together is shown; a wrong file's are cut short.

@@ -5,7 +5,7 @@ import numpy as np
 from drosim.base.arrays import runs_of
 from drosim.base.errors import Remark, StandingNote
 from drosim.base.memo import Cached, Memo
-from drosim.connectome.annotations import coded
+from drosim.connectome.annotations import side_signs
 from drosim.connectome.connectome import Connectome
 
 _SAMPLED_EDGES = 100_000
@@ -29,8 +29,7 @@ def sides_note(fly: Connectome) -> list[Remark]:
 
 def _is_split(fly: Connectome) -> bool:
     graph = fly.graph
-    (codes, labels) = coded(fly.annotations["side"])
-    side = np.array([{"L": -1, "R": 1}.get(label, 0) for label in (*labels, "")], np.int8)[codes]
+    side = side_signs(fly.annotations["side"])
     senders = np.flatnonzero(side)[:: 1 + fly.n_edges // _SAMPLED_EDGES]
     first = graph.row_start[senders]
     stop = graph.row_start[senders + 1]

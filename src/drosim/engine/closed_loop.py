@@ -1,6 +1,8 @@
 """Lays what a body senses over a trial's schedule, and hands the body what the brain does."""
 
+import contextlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -8,9 +10,11 @@ import numpy as np
 from drosim.backends.protocol import Batch
 from drosim.base.arrays import NOBODY, Arrays
 from drosim.base.cancelling import stop_if_cancelled
+from drosim.base.machine import usable_cores
 from drosim.base.units import to_steps
 from drosim.bodies.making import TICK_S
 from drosim.engine.embodiment import Embodiment, sensed_drives
+from drosim.kernels.native import ieee_floats
 from drosim.models.model import Network
 from drosim.models.stimulus import Activity, Stimulus
 from drosim.plan.plan import Plan
@@ -92,12 +96,30 @@ def lanes_to(
         )
         for lane, (plan, loop) in enumerate(zip(plans, loops, strict=True))
     }
-    while stimuli := {
-        lane: found for lane, stream in streams.items() if (found := next(stream, None))
-    }:
-        stop_if_cancelled()
-        done = batch.advance(stimuli)
-        for lane, activity in done.items():
-            if loop := loops[lane]:
-                loop.hear(stimuli[lane], activity)
-        yield sum(stimulus.steps for stimulus in stimuli.values()), done
+    with _side_by_side(sum(map(bool, loops))) as each:
+        while stimuli := {
+            lane: found for lane, found in enumerate(each(_next_of, streams.values())) if found
+        }:
+            stop_if_cancelled()
+            done = batch.advance(stimuli)
+            for lane, activity in done.items():
+                if loop := loops[lane]:
+                    loop.hear(stimuli[lane], activity)
+            yield sum(stimulus.steps for stimulus in stimuli.values()), done
+
+
+def _next_of(stream: Iterator[Stimulus]) -> Stimulus | None:
+    return next(stream, None)
+
+
+@contextlib.contextmanager
+def _side_by_side(bodies: int) -> Iterator[Callable[..., Iterator[Stimulus | None]]]:
+    """Yields a `map` that gives each of a GPU's bodies a core, since eyes take most of the time.
+
+    Bodies and arenas may be a user's own, so they stay in the caller's thread.
+    """
+    if bodies < 2:
+        yield map
+        return
+    with ThreadPoolExecutor(min(bodies, usable_cores()), "drosim-senses") as pool:
+        yield lambda work, streams: pool.map(ieee_floats()(work), streams)

@@ -41,7 +41,9 @@ class Controls:
         self._place_of_driven = np.full(network.size, -1, np.int32)
         self._place_of_driven[network.driven] = self.network.drive_channel
         self._silenced: tuple[Mask, Mask] | None = None  # the schedule's, and ours from it
+        self._current: tuple[Floats, Floats] | None = None  # likewise
         self._stimulating = b"unknown"
+        self._has_new_levels = True
 
     def copy(self, threads: int | None) -> "Controls":
         twin = copy.copy(self)
@@ -63,6 +65,7 @@ class Controls:
                 "because a driven neuron has no refractory period from the start."
             )
         self.rate[places] = hz
+        self._has_new_levels = True
 
     def set_current(self, neurons: Ints, mv: Doubles) -> None:
         before = self.network.injected
@@ -74,6 +77,8 @@ class Controls:
             current[np.searchsorted(injected, before)] = self.current
             self.current = current
         self.current[np.searchsorted(self.network.injected, neurons)] = mv
+        self._current = None
+        self._has_new_levels = True
 
     def set_silent(self, neurons: Ints, silent: bool | None) -> None:
         self.silent[neurons] = -1 if silent is None else silent
@@ -93,13 +98,14 @@ class Controls:
     def stimuli(self, first: int, stop: int, longest: int) -> Iterator[Stimulus]:
         planned = self.plan.network
         schedule = self.plan.schedule
-        longest = min(longest, max(1, TABLE_CELLS // max(len(self.rate), len(self.current), 1)))
         unset = np.isnan(self.rate)
-        injected = ~np.isnan(self.current)
         hold = math.gcd(*(organ.hold for organ in self.organs.values()))
         by_row = hold * len(self.rate) >= WIDE_ROW
+        if self.organs and not by_row:
+            longest = min(longest, max(1, TABLE_CELLS // len(self.rate)))
         cuts = [first, *(range(first - first % hold + hold, stop, hold) if by_row else ()), stop]
-        stretches = (schedule.stimuli(a, b, longest) for a, b in itertools.pairwise(cuts))
+        widths = len(self.rate), len(self.current)
+        stretches = (schedule.stimuli(a, b, longest, widths) for a, b in itertools.pairwise(cuts))
         for stimulus in itertools.chain.from_iterable(stretches):
             chances = schedule.chance_of(self.rate)[np.newaxis]
             if unset.any():
@@ -111,14 +117,21 @@ class Controls:
                 rates = sense.rates(stimulus.first_step, len(chance)).astype(np.float64)
                 added = schedule.chance_of(rates).astype(np.int64)
                 chance[:, self._place_of_driven[sense.neurons]] += added
-            current = np.zeros((len(stimulus.current), len(self.current)), np.float32)
-            if len(self.current):
-                places = np.searchsorted(self.network.injected, planned.injected)
-                current[:, places] = stimulus.current[:, planned.current_channel]
-                current[:, injected] = schedule.step_current(
-                    self.current[injected], self.network.injected[injected]
-                )
-            yield self._laid_over(stimulus, chance, current)
+            yield self._laid_over(stimulus, chance, self._currents_over(stimulus.current))
+
+    def _currents_over(self, scheduled: Floats) -> Floats:
+        """Returns each injected neuron's current: the same array for as long as nothing changes."""
+        if self._current is None or self._current[0] is not scheduled:
+            planned = self.plan.network
+            injected = self.network.injected
+            current = np.zeros((len(scheduled), len(injected)), np.float32)
+            places = np.searchsorted(injected, planned.injected)
+            current[:, places] = scheduled[:, planned.current_channel]
+            is_set = ~np.isnan(self.current)
+            own = self.plan.schedule.step_current(self.current[is_set], injected[is_set])
+            current[:, is_set] = own
+            self._current = scheduled, current
+        return self._current[1]
 
     def without_input(self, first: int, stop: int, longest: int, like: int) -> Iterator[Stimulus]:
         chance = np.zeros((1, len(self.rate)), np.int64)
@@ -128,6 +141,9 @@ class Controls:
 
     def newly_stimulated(self) -> Mask | None:
         """Returns the neurons that count as stimulated now, or None if they have not changed."""
+        if not self._has_new_levels:
+            return None
+        self._has_new_levels = False
         threshold_mv = self.plan.experiment.parameters.threshold_mv
         driven = self.network.driven[self.rate > 0]
         injected = self.network.injected[self.current > max(threshold_mv, 0)]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from drosim.base.arrays import to_arrow
 from drosim.base.errors import InputError, StandingNote, text_of
 from drosim.base.ids import is_list
 from drosim.base.units import format_time
@@ -71,7 +72,7 @@ def parse_decoder(body: Entry) -> Iterator[Command]:
         does = entry.choice("does", ACTIONS)
         smoothing = entry.time("smoothing", _USUAL_SMOOTHING[does])
         command = Command(does, entry.cells("neurons"), entry.number("gain"), smoothing)
-        sides = fly.annotations["side"].take(command.cells.indices).to_pylist()
+        sides = fly.annotations["side"].take(to_arrow(command.cells.indices)).to_pylist()
         if command.does == "turn" and not {"L", "R"} & set(sides):
             raise entry.fault(
                 "neurons", "have no side, and a turn follows the right less the left."

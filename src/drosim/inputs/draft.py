@@ -1,6 +1,7 @@
 """The plan of a run while its sections fill it in. Times here are whole steps."""
 
 import copy
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -30,6 +31,12 @@ class Pulses:
         on: Mask = ((starts <= steps) & (steps < starts + self.width)).any(axis=0)
         return on
 
+    def next_edge(self, step: int) -> int:
+        """Returns the first later step at which a pulse begins or ends."""
+        starts = self.start_of(step // self.period + np.arange(3))
+        edges = np.concatenate([starts, starts + self.width])
+        return int(edges[edges > step].min(initial=step + math.ceil(self.period)))
+
 
 @dataclass(frozen=True)
 class Source:
@@ -45,7 +52,14 @@ class Source:
 
     @property
     def varies(self) -> bool:
-        return self.hold is not None or self.pulses is not None
+        return len(self.values) > 1 or self.pulses is not None
+
+    def next_change(self, step: int) -> int:
+        """Returns the first later step at which its table or its pulses may change."""
+        since = step - self.first
+        if self.pulses:
+            return self.first + self.pulses.next_edge(since)
+        return step + (self.hold or 1) - since % (self.hold or 1)
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from drosim.base.arrays import Ints, runs_of
+from drosim.base.arrays import Arrays, Ints, runs_of
 from drosim.base.memo import Cached, Memo, content_of
-from drosim.connectome.graph import Graph
+from drosim.connectome.connectome import Connectome
 from drosim.inputs.draft import Draft, Scaling
 from drosim.inputs.entry import Cells, Entry
 from drosim.inputs.fields import Keys
@@ -70,21 +70,29 @@ class Pathway(Section):
         least = 1 if self.counts_all_edges else draft.min_synapses
         steps = draft.fly.cache[_ALIKE].get(
             (content_of(senders, targets), least),
-            lambda: _by_input(draft.fly.graph, senders, targets, least),
+            lambda: _by_input(draft.fly, senders, targets, least),
         )
         for synapses, alike in steps:
             evening = min(max(self.total / synapses, 1 / _MOST_EVENING), _MOST_EVENING)
             draft.scalings.append(Scaling(senders, alike, self.factor * evening))
 
 
-def _by_input(graph: Graph, senders: Ints, targets: Ints, least: int) -> list[tuple[float, Ints]]:
+def _by_input(
+    fly: Connectome, senders: Ints, targets: Ints, least: int
+) -> list[tuple[float, Ints]]:
     """Returns the targets in steps of their synapses from the senders, so that many share a factor.
 
     An edge of fewer than `least` synapses does not count.
     """
-    edges = runs_of(graph.row_start[senders], graph.row_start[senders + 1])
-    edges = edges[graph.synapses[edges] >= least]
-    synapses = np.bincount(graph.targets[edges], graph.synapses[edges], len(graph.ids))[targets]
+    graph = fly.graph
+
+    def counted() -> Arrays:
+        edges = runs_of(graph.row_start[senders], graph.row_start[senders + 1])
+        edges = edges[graph.synapses[edges] >= least]
+        totals = np.bincount(graph.targets[edges], graph.synapses[edges], len(graph.ids))
+        return {"synapses": totals[targets]}
+
+    synapses = fly.kept("input", (content_of(senders, targets), least), counted)["synapses"]
     step = np.searchsorted(np.sqrt(_STEPS[1:] * _STEPS[:-1]), synapses)
     return [
         (float(_STEPS[n]), targets[(step == n) & (synapses > 0)])

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from drosim.base.arrays import Arrays, Ints
+from drosim.base.arrays import Arrays, Ints, Mask
 from drosim.base.files import SharedList
 from drosim.base.memo import Cached, Memo, content_of
 from drosim.base.units import format_time
@@ -23,6 +23,7 @@ from drosim.models.parameters import Parameters
 # A profile names the same cells in every run, and writing their IDs takes longer than a short one.
 _MANY = 100
 _LISTED = Cached(lambda: Memo[SharedList](2**20, len))
+_WRITTEN = Cached(lambda: Memo[tuple[NDArray[np.object_], Mask]](1))
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Recorder:
 
     def ids(self, indices: Ints) -> list[str]:
         def texts() -> SharedList:
-            return SharedList(map(str, self._ids[indices].tolist()))
+            return SharedList(self._as_text(indices))
 
         if len(indices) < _MANY:
             return list(map(str, self._ids[indices].tolist()))
@@ -59,10 +60,21 @@ class Recorder:
         def texts() -> SharedList:
             order = np.argsort(column, kind="stable")
             cuts = np.searchsorted(column[order], np.arange(width + 1)).tolist()
-            ids = list(map(str, self._ids[neurons[order]].tolist()))
+            ids = self._as_text(neurons[order])
             return SharedList(ids[first:stop] for first, stop in itertools.pairwise(cuts))
 
         return self._fly.cache[_LISTED].get((content_of(neurons, column), width), texts)
+
+    def _as_text(self, indices: Ints) -> list[str]:
+        """Returns the IDs as text. Each is written once, since a profile lists most many times."""
+        texts, is_written = self._fly.cache[_WRITTEN].get(
+            None, lambda: (np.empty(len(self._ids), object), np.zeros(len(self._ids), bool))
+        )
+        new = indices[~is_written[indices]]
+        texts[new] = list(map(str, self._ids[new].tolist()))
+        is_written[new] = True
+        listed: list[str] = texts[indices].tolist()
+        return listed
 
     def cells(self, key: str, cells: Cells) -> Keys:
         label = {f"{key}_selector": cells.selector} if cells.selector else {}

@@ -52,9 +52,7 @@ class Channels:
     def row_ends(self, step: int) -> int:
         """Returns the first later step at which a table or a pulse may change."""
         now = [s for s in self._sources if s.varies and s.first <= step < s.stop]
-        return min(
-            (step + (s.hold or 1) - (step - s.first) % (s.hold or 1) for s in now), default=2**62
-        )
+        return min((source.next_change(step) for source in now), default=2**62)
 
     def total(self, first: int, steps: int, convert: Callable[[Doubles], Doubles]) -> Doubles:
         """Returns the sum, in the order written, of `convert(value)`: a row for each step, or one

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from drosim.base import limits
-from drosim.base.arrays import NOBODY, Ints, marking, runs_of
+from drosim.base.arrays import NOBODY, Arrays, Ints, marking, runs_of
 from drosim.base.errors import InputError
 from drosim.connectome.graph import Graph
 from drosim.inputs.draft import Scaling
@@ -21,7 +21,7 @@ _BLOCK_EDGES = 2**20
 
 
 class _Bundle:
-    def __init__(self, pathways: tuple[int, ...], edges: Ints, synapses: Ints) -> None:
+    def __init__(self, pathways: Sequence[int], edges: Ints, synapses: Ints) -> None:
         self.pathways = pathways
         self.edges = edges
         self.synapses = synapses
@@ -33,11 +33,15 @@ class _Bundle:
 class Scaler:
     """Scales a graph's edges. Use it from one thread at a time."""
 
-    def __init__(self, graph: Graph, least: int, scalings: Sequence[Scaling]) -> None:
+    def __init__(self, graph: Graph, least: int, bundles: Arrays) -> None:
+        """`bundles` is from `bundles_of`."""
         self._latest = np.multiply(graph.synapses, graph.synapses >= least, dtype=np.int32)
+        pathways, edges = (
+            np.split(bundles[name], bundles[f"{name}_ends"])[:-1] for name in ("pathways", "edges")
+        )
         self._bundles = [
-            _Bundle(pathways, edges, self._latest[edges])
-            for pathways, edges in _bundled(graph, scalings)
+            _Bundle(numbers.tolist(), own, self._latest.take(own))
+            for numbers, own in zip(pathways, edges, strict=True)
         ]
         self._latest *= _FRACTIONS
         self._unscaled = int(self._latest.sum(dtype=np.int64)) - sum(b.total for b in self._bundles)
@@ -65,6 +69,16 @@ class Scaler:
         bundle.total = int(np.abs(weights).sum(dtype=np.int64))
         bundle.has_fractions = bool((weights & (_FRACTIONS - 1)).any())
         bundle.factor = factor
+
+
+def bundles_of(graph: Graph, scalings: Sequence[Scaling]) -> Arrays:
+    """Returns the bundles' pathways and edges, end to end, and where each bundle's end."""
+    found = list(_bundled(graph, scalings))
+    arrays = {}
+    for part, name in enumerate(("pathways", "edges")):
+        arrays[name] = np.concatenate([NOBODY, *(bundle[part] for bundle in found)], dtype=np.int32)
+        arrays[f"{name}_ends"] = np.cumsum([len(bundle[part]) for bundle in found], dtype=np.int64)
+    return arrays
 
 
 def _bundled(graph: Graph, scalings: Sequence[Scaling]) -> Iterator[tuple[tuple[int, ...], Ints]]:

@@ -2,6 +2,7 @@
 
 import bisect
 import copy
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -25,7 +26,7 @@ class _Period(NamedTuple):
 
     silenced: Mask
     held: Ints
-    varying: list[int]  # the widths of the tables that vary
+    varying: tuple[bool, bool]  # the drives, and the currents
     first_levels: tuple[Longs, Floats]
 
 
@@ -79,13 +80,18 @@ class Schedule:
         twin.silenced = np.union1d(self.silenced, silence.neurons)
         return twin
 
-    def stimuli(self, first: int, stop: int, longest: int) -> Iterator[Stimulus]:
+    def stimuli(
+        self, first: int, stop: int, longest: int, widths: tuple[int, int] | None = None
+    ) -> Iterator[Stimulus]:
         """Yields stimuli that cover the steps from `first` to before `stop`, `longest` at most at a
         time.
+
+        `widths` are those of the chances and currents, if the caller will give them more channels.
         """
+        widths = widths or (self.drives.count, self.currents.count)
         changes = self._changes[bisect.bisect_right(self._changes, first) :]
         for end in (*changes[: bisect.bisect_left(changes, stop)], stop):
-            yield from self._between_changes(first, end, longest)
+            yield from self._between_changes(first, end, longest, widths)
             first = end
 
     def without_input(self, first: int, stop: int, longest: int, like: int) -> Iterator[Stimulus]:
@@ -97,19 +103,22 @@ class Schedule:
             steps = min(longest, stop - start)
             yield Stimulus(start, steps, chance, current, NOBODY, NOBODY, silenced, held)
 
-    def _between_changes(self, first: int, stop: int, longest: int) -> Iterator[Stimulus]:
+    def _between_changes(
+        self, first: int, stop: int, longest: int, widths: tuple[int, int]
+    ) -> Iterator[Stimulus]:
         is_noisy = first < self._noise_stops
-        silenced, held, varying, steady = self._period_at(first)
-        most = longest
-        longest = min(longest, max(1, TABLE_CELLS // max(varying, default=1)))
+        period = self._period_at(first)
+        silenced, held, varying, _ = period
+        width = max(itertools.compress(widths, varying), default=0)
         while (start := first) < stop:
             steps = min(longest, stop - start)
             same = min(self.drives.row_ends(start), self.currents.row_ends(start)) - start
-            if varying and same * max(varying) >= WIDE_ROW:
-                steps = min(most, same, stop - start)
-                chance, current = self._row_at(start, start + same)
+            if same * width >= WIDE_ROW:
+                steps = min(steps, same)
+                chance, current = self._row_at(start, start + same, period)
             else:
-                chance, current = self._levels(start, steps) if varying else steady
+                steps = min(steps, max(1, TABLE_CELLS // max(width, 1)))
+                chance, current = self._levels(start, steps, period)
             first += steps
             yield Stimulus(
                 start, steps, chance, current, *self._kicks(start, steps), silenced, held, is_noisy
@@ -125,25 +134,35 @@ class Schedule:
             now = [s for s in self._silences if s.first <= step < s.stop]
             silenced = marking(self._size, _union([s for s in now if not s.holds]))
             held = _union([s for s in now if s.holds])
-            varying = [c.count for c in (self.drives, self.currents) if c.varies_at(step)]
-            latest = self._latest = period, _Period(silenced, held, varying, self._levels(step, 1))
+            varying = self.drives.varies_at(step), self.currents.varies_at(step)
+            levels = self._chances(step, 1), self._currents(step, 1)
+            latest = self._latest = period, _Period(silenced, held, varying, levels)
         return latest[1]
 
-    def _row_at(self, step: int, end: int) -> tuple[Longs, Floats]:
+    def _row_at(self, step: int, end: int, period: _Period) -> tuple[Longs, Floats]:
         """Returns the input of one row, and keeps it, since a closed loop asks for one row many
         times.
         """
         key = (bisect.bisect_right(self._changes, step), end)
         latest = self._latest_row
         if latest is None or latest[0] != key:
-            latest = self._latest_row = key, self._levels(step, 1)
+            latest = self._latest_row = key, self._levels(step, 1, period)
         return latest[1]
 
+    def _levels(self, first: int, steps: int, period: _Period) -> tuple[Longs, Floats]:
+        chance, current = period.first_levels
+        return (
+            self._chances(first, steps) if period.varying[0] else chance,
+            self._currents(first, steps) if period.varying[1] else current,
+        )
+
     @ieee_floats()
-    def _levels(self, first: int, steps: int) -> tuple[Longs, Floats]:
-        chance = self.drives.total(first, steps, self.chance_of)
-        millivolts = self.currents.total(first, steps, np.asarray)
-        return chance.astype(np.int64), self.step_current(millivolts, self._in_channel)
+    def _chances(self, first: int, steps: int) -> Longs:
+        return self.drives.total(first, steps, self.chance_of).astype(np.int64)
+
+    @ieee_floats()
+    def _currents(self, first: int, steps: int) -> Floats:
+        return self.step_current(self.currents.total(first, steps, np.asarray), self._in_channel)
 
     def step_current(self, millivolts: Doubles, neurons: Ints) -> Floats:
         leak = self._leak if self._kind is None else self._leak[self._kind[neurons]]

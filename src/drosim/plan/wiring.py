@@ -4,6 +4,7 @@ import functools
 
 import numpy as np
 
+from drosim.base.arrays import Arrays
 from drosim.base.memo import Cached, Memo, content_of
 from drosim.connectome.graph import Graph
 from drosim.connectome.shuffle import shuffled
@@ -11,7 +12,7 @@ from drosim.connectome.variants import resampled
 from drosim.inputs.draft import Draft
 from drosim.models.wiring import Wiring
 from drosim.plan.relabelling import relabelled
-from drosim.plan.scaling import Scaler
+from drosim.plan.scaling import Scaler, bundles_of
 
 _KEPT_EDGES = 2**23  # of changed wirings, each of which takes as much memory as the store's own
 _GRAPHS = Cached(lambda: Memo[Graph](1))
@@ -28,6 +29,12 @@ def prepared_wiring(draft: Draft) -> Wiring:
     drawn = graph_key(draft)
     least = draft.min_synapses
 
+    def bundles(graph: Graph) -> Arrays:
+        make = functools.partial(bundles_of, graph, draft.scalings)
+        # A redrawn graph is seldom met again.
+        is_stored = graph is draft.fly.graph
+        return draft.fly.kept("bundles", ends, make) if is_stored and factors else make()
+
     def wire() -> Wiring:
         """Builds the wiring.
 
@@ -40,7 +47,7 @@ def prepared_wiring(draft: Draft) -> Wiring:
                 return wiring(graph.synapses, draft.sign, 1.0, draft.fly.n_synapses, False)
             return wiring(graph.synapses, draft.sign, 1.0, int(graph.synapses.sum(dtype=np.int64)))
         scaler = draft.fly.cache[_SCALERS].get(
-            (drawn, ends, least), lambda: Scaler(graph, least, draft.scalings)
+            (drawn, ends, least), lambda: Scaler(graph, least, bundles(graph))
         )
         weights, unit, total = scaler.weights(factors, draft.place)
         return wiring(weights, draft.sign, unit, total, True, graph.synapses)

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from drosim.base.arrays import Doubles
+from drosim.base.arrays import Doubles, to_arrow
 from drosim.base.errors import InputError
 from drosim.results.spool import BLOCK_VALUES, Spool
 
@@ -37,10 +37,9 @@ class BehaviourLog:
 
     def trajectory(self) -> Iterator[pa.Table]:
         for rows in _in_rows(self._rows, self._width):
-            columns = {"trial": np.full(len(rows), self._trial, np.int32)}
-            columns |= {
-                n: pa.array(c, from_pandas=True) for n, c in zip(PATH_COLUMNS, rows.T, strict=False)
-            }
+            columns = {"trial": to_arrow(np.full(len(rows), self._trial, np.int32))}
+            for name, values in zip(PATH_COLUMNS, rows.T, strict=False):
+                columns[name] = to_arrow(values, missing=np.isnan(values))
             if self._width > len(PATH_COLUMNS):
                 columns["posture"] = _lists(rows[:, len(PATH_COLUMNS) :].astype(np.float32))
             yield pa.table(columns)
@@ -50,7 +49,7 @@ class BehaviourLog:
         for rows in _in_rows(self._sensed, self._sensed_width):
             trial = np.full(len(rows), self._trial, np.int32)
             row = np.arange(done, done := done + len(rows), dtype=np.int32)
-            yield pa.table({"trial": trial, "row": row, "rates": _lists(rows)})
+            yield pa.table({"trial": to_arrow(trial), "row": to_arrow(row), "rates": _lists(rows)})
 
     def close(self) -> None:
         self._rows.close()
@@ -63,4 +62,4 @@ def _in_rows(spool: Spool, width: int) -> Iterator[NDArray[np.generic]]:
 
 
 def _lists(rows: NDArray[np.generic]) -> pa.Array:
-    return pa.FixedSizeListArray.from_arrays(rows.ravel(), rows.shape[1])
+    return pa.FixedSizeListArray.from_arrays(to_arrow(rows.ravel()), rows.shape[1])

@@ -135,8 +135,9 @@ class ArraysInFolder:
 
     def trajectory(self) -> pa.Table:
         self._check_unchanged(TRAJECTORY)
-        with reading(self._folder, TRAJECTORY):
-            return pq.read_table(self._folder / TRAJECTORY)
+        # Not by read_table, which imports pandas.
+        with reading(self._folder, TRAJECTORY), pq.ParquetFile(self._folder / TRAJECTORY) as file:
+            return file.read()
 
     def sensed(self) -> Callable[[int], Iterator[NDArray[np.uint16]]] | None:
         return self._sensed_in if TRAJECTORY in self._names else None

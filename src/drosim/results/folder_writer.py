@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from drosim.base.arrays import NOBODY, Arrays, Ints, seconds_at, to_arrow
-from drosim.base.files import checksums_in, seal_of, to_json
+from drosim.base.arrays import NOBODY, Arrays, Ints, little_endian, seconds_at, to_arrow
+from drosim.base.files import checksums_in, seal_of, write_json
 from drosim.base.folders import (
     LEARNING,
     NEURONS,
@@ -24,6 +24,7 @@ from drosim.base.folders import (
     TRAJECTORY,
     VOLTAGE,
 )
+from drosim.connectome.annotations import annotations_key
 from drosim.models.stimulus import WHOLE_SPIKE
 from drosim.plan.plan import Plan
 from drosim.results.rates import Tally
@@ -95,21 +96,32 @@ class FolderWriter(contextlib.ExitStack):
     def finish(self, record: RunRecord, tables: Arrays) -> None:
         """Adds the files' checksums to `record`, and writes it last."""
         self.close()
-        annotations = self._plan.connectome.annotations
-        for name, table in ((NEURONS, annotations), (RATES, self._rates())):
-            pq.write_table(
-                table.replace_schema_metadata(self._metadata),
-                self._folder / name,
-                use_dictionary=[
-                    name for name in table.column_names if name not in ("id", "instance")
-                ],
-                write_statistics=False,
-            )
+        (self._folder / NEURONS).write_bytes(self._neurons())
+        (self._folder / RATES).write_bytes(self._as_parquet(self._rates()))
         for name, values in tables.items():
             save_as_float32(self._folder / name, values)
         record["files"] = checksums_in(self._folder)
         record["checksum"] = seal_of(record)
-        (self._folder / RECORD).write_text(to_json(record))
+        write_json(self._folder / RECORD, record)
+
+    def _neurons(self) -> memoryview:
+        """Returns the annotations as a file, which is the same for every run on a connectome."""
+        fly = self._plan.connectome
+
+        def written() -> Arrays:
+            return {"bytes": np.frombuffer(self._as_parquet(fly.annotations), np.uint8)}
+
+        key = pa.__version__, self._metadata, annotations_key(fly.annotations)
+        return fly.kept("neurons", key, written)["bytes"].data
+
+    def _as_parquet(self, table: pa.Table) -> pa.Buffer:
+        pq.write_table(
+            table.replace_schema_metadata(self._metadata),
+            sink := pa.BufferOutputStream(),
+            use_dictionary=[name for name in table.column_names if name not in ("id", "instance")],
+            write_statistics=False,
+        )
+        return sink.getvalue()
 
     def _events(self, step: Ints, neuron: Ints) -> tuple[NDArray[Any], ...]:
         return (
@@ -123,7 +135,7 @@ class FolderWriter(contextlib.ExitStack):
             writer = pq.ParquetWriter(
                 self._folder / name,
                 pa.schema(self._columns[name], self._metadata),
-                use_dictionary=["id", "pre", "post", "rates.list.element"],
+                use_dictionary=["id", "pre", "post"],
                 compression="zstd" if name == SENSED else "snappy",
                 column_encoding=dict.fromkeys(("trial", "step"), "DELTA_BINARY_PACKED"),
                 write_statistics=["trial", "step"],
@@ -165,4 +177,4 @@ def save_as_float32(path: Path, values: NDArray[Any]) -> None:
         np.lib.format.write_array_header_1_0(file, header)
         rows = max(1, 2**20 // values.shape[1])
         for first in range(0, len(values), rows):
-            file.write(values[first : first + rows].astype("<f4").tobytes())
+            file.write(little_endian(np.asarray(values[first : first + rows], np.float32)))

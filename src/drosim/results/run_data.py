@@ -52,7 +52,7 @@ class RunData:
         self.neurons = neurons
         self.arrays = arrays
         self.request = request
-        self._fly = fly
+        self._fly = self._ran_on = fly
         self.experiment = record["experiment"]
         self.trials = record["trials"]
         self.steps = record["steps"]
@@ -73,7 +73,7 @@ class RunData:
         return cls(record, neurons, arrays, request, fly)
 
     def __getstate__(self) -> dict[str, object]:
-        return {**vars(self), "_fly": None}  # the store has it
+        return {**vars(self), "_fly": None, "_ran_on": None}  # the store has it
 
     def connectome(self, given: Connectome | str | None = None) -> Connectome:
         """Returns the connectome that it ran on, which most uses of a result do without."""
@@ -85,6 +85,8 @@ class RunData:
 
     @functools.cached_property
     def selecting(self) -> Selecting:
+        if self._ran_on:  # which has indexed its names already
+            return self._ran_on.selecting.with_names(self.experiment.get("names"))
         fly = self.record["connectome"]
         own = Selecting(
             fly["name"], self.ids, self.neurons, fly["groups"], self._graph, fly["dataset"]

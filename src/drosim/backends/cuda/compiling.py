@@ -22,8 +22,11 @@ def cache_folder() -> Path:
     return home() / ".cuda"
 
 
-def nvrtc_version(cuda_major: int) -> tuple[int, int]:
-    """Checks that NVRTC loads, and is of the CUDA release that CuPy was built for."""
+def nvrtc_version(cuda_major: int, driver_major: int) -> tuple[int, int]:
+    """Checks that NVRTC loads, and that the driver can run its code.
+
+    `cuda_major` is the CUDA release that CuPy was built for. NVRTC's need not be the same.
+    """
     package = (
         "nvidia-cuda-nvrtc-cu12" if cuda_major == 12 else f"'nvidia-cuda-nvrtc=={cuda_major}.*'"
     )
@@ -35,9 +38,10 @@ def nvrtc_version(cuda_major: int) -> tuple[int, int]:
             f"did not load: {str(error).strip().partition(chr(10))[0][:200]}\n"
             f"Install it with: pip install {package} 'cuda-bindings=={cuda_major}.*'"
         ) from error
-    if major != cuda_major:
+    if major > driver_major:
         raise UnusableGpuError(
-            f"The NVRTC library is libnvrtc.so.{major}, but CuPy was built for CUDA {cuda_major}.\n"
+            f"The NVRTC library is libnvrtc.so.{major}, but the driver is for CUDA "
+            f"{driver_major}.\n"
             f"Install the matching one with: pip install {package} 'cuda-bindings=={cuda_major}.*'"
         )
     return major, minor

@@ -24,20 +24,18 @@ from drosim.backends.cuda.device import (
 )
 
 _OUT_OF_MEMORY = 2  # cudaErrorMemoryAllocation, and CUDA_ERROR_OUT_OF_MEMORY
+_NO_DEVICE = (34, 100)  # cudaErrorStubLibrary and cudaErrorNoDevice
+_OLD_DRIVER = 35  # cudaErrorInsufficientDriver
 
 
 class CupyDevice:
     def __init__(self) -> None:
         self._cupy = _import_cupy()
         runtime = self._cupy.cuda.runtime
-        try:
-            if not runtime.getDeviceCount():
-                raise RuntimeError("there is no device")
-        except RuntimeError as error:
-            raise NoGpuError(
-                f"CuPy finds no NVIDIA GPU with a working driver ({error}). Check `nvidia-smi`."
-            ) from error
-        version = nvrtc_version(runtime.runtimeGetVersion() // 1000)
+        _check_driver(runtime)
+        version = nvrtc_version(
+            runtime.runtimeGetVersion() // 1000, runtime.driverGetVersion() // 1000
+        )
         self._device = self._cupy.cuda.Device()
         # CuPy loads code from a file, and does not say when it has finished with it.
         folder = tempfile.mkdtemp(prefix="drosim-")
@@ -139,8 +137,24 @@ class _CupyMemory:
         self._device.copy_rows(into.ctypes.data, width, self.address, pitch, width, len(into))
 
 
+def _check_driver(runtime: Any) -> None:
+    """Raises NoGpuError on a machine without a GPU, and UnusableGpuError if its driver is amiss."""
+    try:
+        if not runtime.getDeviceCount():
+            raise NoGpuError("CuPy finds no NVIDIA GPU. Check `nvidia-smi`.")
+    except RuntimeError as error:
+        status = getattr(error, "status", None)
+        # No driver at all gives the same status as one that is too old.
+        if status in _NO_DEVICE or (status == _OLD_DRIVER and not runtime.driverGetVersion()):
+            raise NoGpuError(f"CuPy finds no NVIDIA GPU ({error}). Check `nvidia-smi`.") from error
+        raise UnusableGpuError(
+            f"The NVIDIA driver does not work with this CuPy ({error}). Check `nvidia-smi`, and "
+            "restart the machine if the driver was just updated."
+        ) from error
+
+
 def _import_cupy() -> Any:
-    advice = "Install drosim's extra: pip install '.[cuda]' in its source folder."
+    advice = "Install drosim's extra in its source folder: pip install '.[cuda]', or '.[cuda13]'."
     try:
         import cupy
     except Exception as error:  # a half-installed CuPy fails in many ways

@@ -28,6 +28,8 @@ class LaneArrays:
 
     def make_room(self, name: str, part_bytes: int) -> None:
         """Makes an array large enough. If it has to grow, its content is lost."""
+        # A part may be used again for wider values, and a GPU faults on a misaligned one.
+        part_bytes += -part_bytes % _ALIGNMENT
         if self._part_bytes.get(name, -1) < part_bytes:
             self._allocate(name, self._lanes * part_bytes)
             self._part_bytes[name] = part_bytes

@@ -1,9 +1,7 @@
 """Finds the cells that a type's name means, and says where that may surprise."""
 
-import fnmatch
 import functools
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -19,14 +17,6 @@ _A_PAIR = 2  # cells of a type that has one on each side
 
 class Clash(Note):
     """A name means other cells in FlyWire, and nobody has said whose names are meant."""
-
-
-def matcher(pattern: str) -> Callable[[str], object]:
-    """Returns a test of whether a name fits the pattern.
-
-    Only * is special. fnmatch's translation does not backtrack without end.
-    """
-    return re.compile(fnmatch.translate(re.sub(r"[\[?]", r"[\g<0>]", pattern))).match
 
 
 class Lexicon:
@@ -55,10 +45,7 @@ class Lexicon:
         They are judged together, as in VS1,VS2, where cells have both names.
         """
         vocabulary = self.vocabulary(names)
-        called = [
-            list(filter(matcher(word), vocabulary.names)) if "*" in word else [word]
-            for word in words
-        ]
+        called = [vocabulary.names_like(word) if "*" in word else [word] for word in words]
         codes = [vocabulary.codes_of(each) for each in called]
         found = [vocabulary.cells_of(each) for each in codes]
         asked = {name for each in called for name in each}

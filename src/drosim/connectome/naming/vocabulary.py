@@ -1,5 +1,9 @@
 """A connectome's types under the names of another release."""
 
+import bisect
+import fnmatch
+import functools
+import itertools
 import re
 from collections.abc import Callable, Iterable, Mapping
 
@@ -46,6 +50,14 @@ def match_column(annotations: pa.Table, names: str) -> str | None:
     return next((field.name for field in fields if pattern.fullmatch(field.name)), None)
 
 
+def matcher(pattern: str) -> Callable[[str], object]:
+    """Returns a test of whether a name fits the pattern.
+
+    Only * is special. fnmatch's translation does not backtrack without end.
+    """
+    return re.compile(fnmatch.translate(re.sub(r"[\[?]", r"[\g<0>]", pattern))).match
+
+
 def names_in(label: str) -> list[str]:
     """Returns the types that a label lists. A comma within brackets is part of one name."""
     return [name.strip() for name in re.split(r"[;,](?![^(]*\))", label)]
@@ -81,6 +93,17 @@ class Vocabulary:
     def names(self) -> Iterable[str]:
         return self._codes_of
 
+    def names_like(self, pattern: str) -> list[str]:
+        """Returns the names that fit a pattern. Only those that begin as it does are tried."""
+        start = pattern.partition("*")[0]
+        first = bisect.bisect_left(self._in_order, start)
+        alike = itertools.takewhile(lambda name: name.startswith(start), self._in_order[first:])
+        return list(filter(matcher(pattern), alike))
+
+    @functools.cached_property
+    def _in_order(self) -> list[str]:
+        return sorted(self._codes_of)
+
     def names_of(self, code: int) -> list[str]:
         return names_in(self.labels[code]) if self.has_matches else [self.labels[code]]
 
@@ -90,13 +113,21 @@ class Vocabulary:
     def cells_of(self, codes: list[int]) -> Mask:
         wanted = np.zeros(len(self.labels) + 1, bool)
         wanted[codes] = True
-        return wanted[self.codes]
+        return wanted.take(self._places)
+
+    @functools.cached_property
+    def _places(self) -> Longs:
+        return self.codes.astype(np.int64)  # or NumPy widens them for every word
 
     def own_types(self, cells: Mask | Longs) -> list[str]:
         """Returns what the connectome itself calls these cells' types, the commonest first."""
         codes, counts = np.unique(self._own_codes[cells], return_counts=True)
         order = codes[np.argsort(-counts, kind="stable")]
         return [self._own_labels[code] for code in order if code < len(self._own_labels)]
+
+    def first_names(self, of_none: str) -> list[str]:
+        """Returns the first type of each code, the one after the labels included."""
+        return [*(self.names_of(code)[0] for code in range(len(self.labels))), of_none]
 
     def by_neuron(self, value_of: Callable[[list[str]], object]) -> np.ndarray:
         """Returns, for each neuron, a value that follows from its names."""

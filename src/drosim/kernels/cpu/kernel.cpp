@@ -1,6 +1,7 @@
 #include "kernel.hpp"
 
 #include "float_mode.hpp"
+#include "neighbours.hpp"
 #include "share.hpp"
 #include "team.hpp"
 
@@ -21,7 +22,13 @@ template <class Sum, bool physiology> class Shares final : public Kernel {
     void prepare(const Network& network, bool may_be_lazy) override {
         const IeeeFloats ieee;
         network_ = network;
-        for (auto& share : shares_) share->prepare(network_, may_be_lazy);
+        const bool is_wide = Neighbours::matter_in(network_);
+        const std::vector<int32_t> none, &order = is_wide ? neighbours_.in_order(network_) : none;
+        const auto prepare_share = [&](size_t owner) {
+            shares_[owner]->prepare(network_, may_be_lazy, order);
+            progress_[owner].is_done = true;
+        };
+        run_all(prepare_share, is_wide);
     }
 
     void start(uint32_t trial) override { begin(trial, 0, {}); }
@@ -158,6 +165,7 @@ template <class Sum, bool physiology> class Shares final : public Kernel {
     Network network_ = {};
     Timeline timeline_;
     Placements placements_;
+    Neighbours neighbours_;
     std::vector<std::unique_ptr<Share<Sum, physiology>>> shares_;
     std::vector<Progress> progress_;
     SpikeOrder graded_order_;

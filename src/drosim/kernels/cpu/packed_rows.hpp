@@ -131,6 +131,17 @@ template <class Sum> class PackedRows {
         }
     }
 
+    // Marks each of a tile's vectors that gets input, or all if few would be left.
+    void mark_input(size_t tile, uint8_t* marks, size_t vectors, int lane_bits) const {
+        const Queued *next = queue_of(tile), *end = queues_[tile];
+        if (size_t(end - next) > 2 * vectors) return void(std::fill_n(marks, vectors, 1));
+        for (const Chunk* chunks = chunks_.data(); next != end; ++next) {
+            const Chunk chunk = chunks[*next >> step_bits];
+#pragma GCC unroll 8
+            for (const Packed edge : chunk) marks[uint16_t(edge) >> lane_bits] = 1;
+        }
+    }
+
   private:
     static constexpr size_t chunk_edges = 8, rows_ahead = 24;
 

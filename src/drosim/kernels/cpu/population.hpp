@@ -30,7 +30,10 @@ template <class Sum, bool physiology> class Population {
                               &own_.slope, &own_.u_release, &own_.cap, &own_.h, &own_.z, &own_.p}) {
             *array = std::exchange(next, next + stride);
         }
+        is_stirred_ = Buffer<uint8_t>(slots >> loops.lane_bits);
+        is_unusual_ = Buffer<uint8_t>(slots >> loops.lane_bits);
         own_.kind = kind_.data();
+        own_.is_stirred = is_stirred_.data(), own_.is_unusual = is_unusual_.data();
     }
 
     void prepare(const Network& network) {
@@ -74,14 +77,14 @@ template <class Sum, bool physiology> class Population {
     uint32_t solo_for(uint32_t slot) {
         if (!(marks_[slot] & solo_bits)) {
             solos_.push_back({slot});
-            marks_[slot] |= solos_.size();
+            mark(slot, solos_.size());
         }
         return (marks_[slot] & solo_bits) - 1;
     }
 
     void trace(uint32_t slot, size_t column) { solos_[solo_for(slot)].trace_column = column; }
-    void couple(uint32_t slot) { solo_for(slot), marks_[slot] |= mark_coupled; }
-    void hold(uint32_t slot) { held_.push_back(slot), marks_[slot] |= mark_held; }
+    void couple(uint32_t slot) { solo_for(slot), mark(slot, mark_coupled); }
+    void hold(uint32_t slot) { held_.push_back(slot), mark(slot, mark_held); }
 
     void let_go() {
         for (const uint32_t slot : held_) marks_[slot] &= ~mark_held;
@@ -98,6 +101,9 @@ template <class Sum, bool physiology> class Population {
     }
 
     void begin_window() { fired_count_ = 0, releases_.clear(); }
+
+    // Model 2 must be told which vectors get input: here, from this slot's on.
+    uint8_t* stirred_from(size_t slot) { return &is_stirred_[slot >> loops_.lane_bits]; }
 
     // Steps the slots of a tile, and leaves their sums zeroed. `trace` is at the window's row.
     void advance(const Window& window, const Tile<Sum>& tile, const Stimuli& stimuli,
@@ -177,7 +183,9 @@ template <class Sum, bool physiology> class Population {
 
     void set_state(size_t slot, const Cell& cell) {
         u_[slot] = cell.u, g_[slot] = cell.g, wake_[slot] = cell.wake;
-        if (physiology) own_.h[slot] = cell.h, own_.z[slot] = cell.z, own_.p[slot] = cell.p;
+        if (!physiology) return;
+        own_.h[slot] = cell.h, own_.z[slot] = cell.z, own_.p[slot] = cell.p;
+        is_unusual_[slot >> loops_.lane_bits] = 1;
     }
 
   private:
@@ -186,6 +194,11 @@ template <class Sum, bool physiology> class Population {
         int64_t trace_column = -1;
         std::array<int64_t, max_window_steps> overflow = {};  // counts times the fineness
     };
+
+    void mark(uint32_t slot, uint32_t bits) {
+        marks_[slot] |= bits;
+        if (physiology) is_unusual_[slot >> loops_.lane_bits] = 1;
+    }
 
     float take_input(Solo& solo, int step) const {
         return static_cast<float>(std::exchange(solo.overflow[step], 0)) / fineness_;
@@ -211,6 +224,7 @@ template <class Sum, bool physiology> class Population {
     Buffer<float> u_, g_, w_, own_values_;
     Buffer<int32_t> wake_, refractory_, kind_;
     Buffer<uint32_t> marks_;
+    Buffer<uint8_t> is_stirred_, is_unusual_;  // by vector
     OwnValues own_ = {};
 
     std::vector<Solo> solos_;

@@ -28,7 +28,7 @@ template <class Sum, bool physiology> class alignas(64) Share {
           noise_(physiology ? capacity_ : 0), dormant_(placements) {}
 
     // Forgets the last network, at a cost that follows its activity and not its size.
-    void prepare(const Network& network, bool may_be_lazy) {
+    void prepare(const Network& network, bool may_be_lazy, const std::vector<int32_t>& order) {
         for (const int32_t neuron : population_.neurons()) placements_.forget(neuron);
         for (const int32_t neuron : senders_) row_of_[neuron] = 0;
         senders_.clear(), overflow_.clear(), rows_.clear(), stimulation_.clear();
@@ -40,12 +40,14 @@ template <class Sum, bool physiology> class alignas(64) Share {
             placements_[neuron].code = Placement::slot_bit | population_.add(neuron, true);
             stimulation_.add_driven(network.ids[neuron], network.drive_channel[i]);
         });
+        place_in_order(network.injected, order);
         for_own(network.injected, [&](size_t i, int32_t neuron) {
             stimulation_.add_injected(slot_for(neuron), network.current_channel[i]);
         });
         stimulation_.finish(population_.size());
         for_own(network.traced,
                 [&](size_t i, int32_t neuron) { population_.trace(slot_for(neuron), i); });
+        place_in_order(network.physiology.restless, order);
         for_own(network.physiology.restless, [&](size_t, int32_t neuron) { slot_for(neuron); });
         for_own(network.physiology.coupled,
                 [&](size_t, int32_t neuron) { population_.couple(slot_for(neuron)); });
@@ -55,6 +57,8 @@ template <class Sum, bool physiology> class alignas(64) Share {
              !physiology && network.constants.theta < 0 && neuron < network.size(); ++neuron) {
             if (owns(neuron)) slot_for(neuron);
         }
+        // With hardly anyone left to be dormant, their logs would only cost.
+        if (size() > capacity_ - capacity_ / 16) is_lazy_ = false;
         most_awake_ = population_.size() + 256 + settings_.awake_share * capacity_;
         // In a storm most will wake, and the sooner that is done the cheaper it is.
         most_events_ = 1000 + settings_.awake_share * capacity_ / 4;
@@ -98,6 +102,11 @@ template <class Sum, bool physiology> class alignas(64) Share {
             rows_.template scatter<physiology>(first >> tile_bits_, sums_.data());
             const Tile<Sum> tile = {first, std::min(tile_slots(), size() - first), sums_.data(),
                                     stride_};
+            if (physiology) {
+                const int bits = settings_.loops->lane_bits;
+                rows_.mark_input(first >> tile_bits_, population_.stirred_from(first),
+                                 whole_blocks(tile.slots) >> bits, bits);
+            }
             population_.advance(window, tile, stimuli_, trace);
         }
         population_.end_window(window);
@@ -166,6 +175,16 @@ template <class Sum, bool physiology> class alignas(64) Share {
         return placement.slot();
     }
 
+    // `order` has every neuron, or none if it does not matter.
+    void place_in_order(Span<const int32_t> neurons, const std::vector<int32_t>& order) {
+        if (order.empty() || !neurons.size) return;
+        std::vector<uint8_t> is_wanted(network_->size());
+        for_own(neurons, [&](size_t, int32_t neuron) { is_wanted[neuron] = 1; });
+        for (const int32_t neuron : order) {
+            if (is_wanted[neuron]) slot_for(neuron);
+        }
+    }
+
     void stimulate(const Window& window, const Stimulus& stimulus, uint32_t trial) {
         const VectorLoops& loops = *settings_.loops;
         stimulation_.clear_kicks();
@@ -226,11 +245,17 @@ template <class Sum, bool physiology> class alignas(64) Share {
             const Placement& placement = placements_[target];
             if (links && !placement.has_slot() && (is_lazy_ || placement.code)) {
                 dormant_.link(target, weight);
-            } else if (const uint32_t slot = slot_for(target); admit(row, target, weight)) {
+            } else if (const uint32_t slot = slot_for(target);
+                       !is_deaf(slot, target) && admit(row, target, weight)) {
                 *next++ = {slot, static_cast<Sum>(weight)};
             }
         }
         rows_.add_row({packed_.data(), static_cast<size_t>(next - packed_.data())});
+    }
+
+    // An eye drives tens of thousands of cells whose input is cut. Their g stays 0 without it too.
+    bool is_deaf(uint32_t slot, int32_t neuron) const {
+        return slot < stimulation_.driven() && network_->w[neuron] == 0;
     }
 
     // Whether the edge fits the sum of its target, which has a slot. If not, it is kept apart.

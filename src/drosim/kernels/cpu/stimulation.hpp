@@ -38,6 +38,8 @@ class Stimulation {
         current_.assign(injected_slots_, 0);
     }
 
+    size_t driven() const { return drive_channel_.size(); }
+
     void kick(uint32_t slot, int step) { kicks_[slot] |= 1u << step; }
 
     void clear_kicks() { std::fill_n(kicks_.data(), id_low_.size(), 0u); }
@@ -77,7 +79,8 @@ class Stimulation {
         }
         return {kicks_.data(),
                 {current_.data(), current_varies ? injected_slots_ : 0},
-                injected_slots_};
+                injected_slots_,
+                slots};
     }
 
   private:

@@ -3,6 +3,8 @@
 #include "vector_loops.hpp"
 
 #include "../lattice/loop.hpp"
+#include "../lattice/sparse.hpp"
+#include "physiology_coasting.hpp"
 #include "physiology_loops.hpp"
 #include "vectors.hpp"
 
@@ -42,46 +44,32 @@ DROSIM_INLINE uint32_t coast_group(const Window& window, const Cells& cells, con
         const Words marks = load<Words>(stimuli.kicks + slot) | load<Words>(cells.marks + slot);
         const Ints again = (peak[i] > k.theta) |
                            (load<Ints>(cells.wake + slot) > window.first_step) | (marks != 0);
-        if (window.settles) u[i] = settle(u[i]), g[i] = settle(g[i]);
-        store(cells.u + slot, again ? load<Floats>(cells.u + slot) : u[i]);
-        store(cells.g + slot, again ? load<Floats>(cells.g + slot) : g[i]);
+        keep(window, cells, slot, u[i], g[i], again);
         failed |= true_lanes(again) << i * lanes;
     }
     return failed;
 }
 
 // The arguments are copied, since the compiler must otherwise load them again after each store.
-template <class Sum, bool physiology = false>
+template <class Sum>
 void coast(const Window& the_window, const Cells& the_cells, const Stimuli& the_stimuli,
-           const Tile<Sum>& the_tile, Careful& careful) {
+           const Tile<Sum>& the_tile, Careful& the_careful) {
     const Window window = the_window;
     const Cells cells = the_cells;
     const Stimuli stimuli = the_stimuli;
     const Tile<Sum> tile = the_tile;
     Ints zero = {};
     asm("" : "+m"(zero));  // or GCC turns its stores into narrower ones
-    size_t count = 0;
+    Careful careful = the_careful;
     for (size_t place = 0; place < tile.slots; place += group_slots) {
         const size_t slot = tile.first_slot + place;
         Sum* sums = tile.sums + place;
         const bool injected = slot < stimuli.injected_slots;
-        uint32_t failed;
-        if constexpr (physiology) {
-            failed = coast_any_cells(window, cells, stimuli, slot, sums, tile.stride, injected);
-        } else {
-            failed = injected ? coast_group<true>(window, cells, stimuli, slot, sums, tile.stride)
+        uint32_t failed = injected
+                              ? coast_group<true>(window, cells, stimuli, slot, sums, tile.stride)
                               : coast_group<false>(window, cells, stimuli, slot, sums, tile.stride);
-        }
         if (tile.slots - place < group_slots) failed &= (1u << (tile.slots - place)) - 1;
-        for (; failed; failed &= failed - 1, ++count) {
-            const int lane = __builtin_ctz(failed);
-            careful.slots[count] = slot + lane;
-            float* values = careful.values + Careful::place(count, 0, window.steps);
-#pragma GCC unroll 6
-            for (int step = 0; step < window.steps; ++step) {
-                values[step * block_slots] = sums[step * tile.stride + lane];
-            }
-        }
+        list_careful(window, slot, failed, sums, tile.stride, careful);
 #pragma GCC unroll 6
         for (int step = 0; step < window.steps; ++step) {
             DROSIM_UNROLL
@@ -90,7 +78,7 @@ void coast(const Window& the_window, const Cells& the_cells, const Stimuli& the_
             }
         }
     }
-    careful.count = count;
+    the_careful.count = careful.count;
 }
 
 template <bool injected>
@@ -223,8 +211,10 @@ void draw_kicks(const KickJob& the_job) {
 }  // namespace
 
 extern const VectorLoops DROSIM_LOOPS;
-const VectorLoops DROSIM_LOOPS = {
-    DROSIM_LOOPS_NAME,    coast<int16_t>, coast<int32_t>, step_carefully, replay,      draw_kicks,
-    coast<int32_t, true>, step_cells,     draw_noise,     find_releasing, step_lattice};
+const VectorLoops DROSIM_LOOPS = {DROSIM_LOOPS_NAME, __builtin_ctz(lanes), coast<int16_t>,
+                                  coast<int32_t>,    step_carefully,       replay,
+                                  draw_kicks,        coast_cells,          step_cells,
+                                  draw_noise,        find_releasing,       step_lattice,
+                                  multiply_sparse};
 
 }  // namespace drosim

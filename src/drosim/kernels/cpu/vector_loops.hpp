@@ -48,6 +48,10 @@ struct OwnValues {
     float *a, *b, *c, *theta, *k_h, *k_z;
     float *slope, *u_release, *cap;
     float *h, *z, *p;
+    // These two are by vector, and may be 1 without need. A stirred vector has input, or a cell
+    // that is refractory. In a usual one every cell has the first kind's a, b and c and at least
+    // its θ, is unmarked, is not graded, and has no h or z.
+    uint8_t *is_stirred, *is_unusual;
 };
 
 // A population's arrays, by slot.
@@ -67,6 +71,7 @@ struct Stimuli {
     const uint32_t* kicks;  // by slot, a bit for each step
     Rows<float> current;
     size_t injected_slots;         // the first ones, in whole blocks; `current` covers only these
+    size_t driven_slots;           // the first ones, in whole blocks; only these are kicked
     const float* noise = nullptr;  // by slot, in model 2
 };
 
@@ -120,9 +125,11 @@ struct NoiseJob {
 };
 
 struct LatticeJob;
+struct SparseJob;
 
 struct VectorLoops {
     const char* name;
+    int lane_bits;  // a vector has 2^lane_bits slots
     // These two step the slots of a tile that are free and stay below threshold, list the others,
     // and leave the sums zeroed.
     void (*coast_narrow)(const Window&, const Cells&, const Stimuli&, const Tile<int16_t>&,
@@ -140,6 +147,7 @@ struct VectorLoops {
     size_t (*find_releasing)(const float* p, size_t slots, uint32_t* found);
     // The optic lobe's.
     void (*step_lattice)(const LatticeJob&);
+    void (*multiply_sparse)(const SparseJob&);
 };
 
 }  // namespace drosim

@@ -12,6 +12,7 @@
 #include "vector_loops.hpp"
 
 #define DROSIM_UNROLL _Pragma("GCC unroll 4")
+#define DROSIM_UNROLL_ALL _Pragma("GCC unroll 8")
 
 namespace drosim {
 namespace {
@@ -102,6 +103,32 @@ DROSIM_INLINE Floats larger(Floats x, Floats y) {
 #endif
 }
 
+DROSIM_INLINE bool has_bits(Ints words) {
+#if DROSIM_X86_BITS == 256
+    return !_mm256_testz_si256((__m256i)words, (__m256i)words);
+#else
+    return true_lanes(words != 0);
+#endif
+}
+
+DROSIM_INLINE Floats size_of(Floats x) { return (Floats)((Ints)x & 0x7fffffff); }
+
+// As `settle`, in fewer operations.
+DROSIM_INLINE Floats settled(Floats x) { return (Floats)((Ints)x & ~(size_of(x) < 0x1p-20f)); }
+
+// As `byte_sum`, in fewer operations.
+DROSIM_INLINE Ints byte_sums(Words words) {
+#if DROSIM_X86_BITS == 512
+    return (Ints)_mm512_madd_epi16(_mm512_maddubs_epi16((__m512i)words, _mm512_set1_epi8(1)),
+                                   _mm512_set1_epi16(1));
+#elif DROSIM_X86_BITS == 256
+    return (Ints)_mm256_madd_epi16(_mm256_maddubs_epi16((__m256i)words, _mm256_set1_epi8(1)),
+                                   _mm256_set1_epi16(1));
+#else
+    return (Ints)byte_sum(words);
+#endif
+}
+
 // Of a group that has only synaptic input. If that is cut, as it is in the many cells that an eye
 // drives, and all are at rest, then each step is like the first and changes nothing.
 DROSIM_INLINE int steps_that_matter(const Window& window, const Cells& cells, size_t first_slot) {
@@ -111,6 +138,28 @@ DROSIM_INLINE int steps_that_matter(const Window& window, const Cells& cells, si
         stirred |= (load<Floats>(cells.w + slot) != 0) | load<Ints>(cells.u + slot) |
                    load<Ints>(cells.g + slot);
     return true_lanes(stirred != 0) ? window.steps : 1;
+}
+
+// Ends a vector's window, but leaves as they were the slots that must be stepped `again`.
+DROSIM_INLINE void keep(const Window& window, const Cells& cells, size_t slot, Floats u, Floats g,
+                        Ints again) {
+    if (window.settles) u = settled(u), g = settled(g);
+    store(cells.u + slot, again ? load<Floats>(cells.u + slot) : u);
+    store(cells.g + slot, again ? load<Floats>(cells.g + slot) : g);
+}
+
+// Adds the slots whose bits are set, counted from `first_slot`, with their sums.
+template <class Sum>
+DROSIM_INLINE void list_careful(const Window& window, size_t first_slot, uint32_t bits,
+                                const Sum* sums, size_t stride, Careful& careful) {
+    for (; bits; bits &= bits - 1, ++careful.count) {
+        const int lane = __builtin_ctz(bits);
+        careful.slots[careful.count] = first_slot + lane;
+        float* values = careful.values + Careful::place(careful.count, 0, window.steps);
+#pragma GCC unroll 6
+        for (int step = 0; step < window.steps; ++step)
+            values[step * block_slots] = sums[step * stride + lane];
+    }
 }
 
 // The 64-bit products of each pair's low word.

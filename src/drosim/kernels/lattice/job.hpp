@@ -19,4 +19,15 @@ struct LatticeJob {
     float* voltage;
 };
 
+constexpr int64_t sparse_block = 32;
+
+// The product of compressed rows with one vector, or with a block of them side by side.
+struct SparseJob {
+    int64_t rows;
+    const int32_t *row_start, *column;
+    const float *weight, *given;
+    float* product;
+    bool is_block;
+};
+
 }  // namespace drosim

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from drosim.base.arrays import Doubles, Floats, Ints, Mask
+from drosim.base.arrays import Doubles, Floats, Ints, Mask, to_arrow
 from drosim.base.errors import InputError, Remark
 from drosim.connectome.connectome import Connectome
 
@@ -101,7 +101,7 @@ def auditory_cells(fly: Connectome, chosen: Ints | None) -> tuple[Ints, Ints, li
             f"{fly.name} has no JO-A and JO-B cells and no auditory group. Name the cells that "
             "hear with `neurons`."
         )
-    sides = np.array(fly.annotations["side"].take(chosen).to_pylist(), object)
+    sides = np.array(fly.annotations["side"].take(to_arrow(chosen)).to_pylist(), object)
     is_right = _taking_turns(sides == "R", ~np.isin(sides, ["L", "R"]))
     is_b = np.isin(chosen, typed[1])
     untyped = ~np.isin(chosen, np.concatenate(typed))

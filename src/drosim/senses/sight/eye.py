@@ -20,6 +20,7 @@ from drosim.senses.sight.patterns import Grating, Pattern
 from drosim.senses.sight.photoreceptor import DARK_MV, Photoreceptors
 from drosim.senses.sight.pictures import read_frames
 from drosim.senses.sight.retina import Retina
+from drosim.senses.sight.sparse import Weights
 
 ROW_MS = 1.0
 ROWS_SEEN_TOGETHER = 32
@@ -71,17 +72,14 @@ def refuse_aliasing(what: str, speed: float, period: float, frame_ms: float) -> 
         )
 
 
-def seen(optics: Any, panorama: Floats, view: View) -> Floats:
-    return _as_photons(optics @ panorama.ravel(), view)
+def seen(optics: Weights, panorama: Floats, view: View) -> Floats:
+    return _as_photons(optics.times(panorama.ravel()), view)
 
 
-def _each_seen(optics: Any, panoramas: Iterator[Floats], view: View) -> Iterator[Floats]:
-    """Yields what the columns see of each panorama.
-
-    Several at once are the same sums, four times as fast.
-    """
+def _each_seen(optics: Weights, panoramas: Iterator[Floats], view: View) -> Iterator[Floats]:
+    """Yields what the columns see of each panorama."""
     while some := [each.ravel() for each in itertools.islice(panoramas, ROWS_SEEN_TOGETHER)]:
-        yield from _as_photons((optics @ np.array(some).T).T.copy(), view)
+        yield from _as_photons(optics.times_each(some), view)
 
 
 def _as_photons(brightness: Floats, view: View) -> Floats:

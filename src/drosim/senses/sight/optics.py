@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 
 from drosim.base.arrays import Doubles, Floats
+from drosim.base.memo import content_of
+from drosim.senses.sight.sparse import Weights, kept_weights
 
 AZIMUTH = np.arange(-179.5, 180, dtype=np.float32)[np.newaxis]
 ELEVATION = np.arange(89.5, -90, -1, dtype=np.float32)[:, np.newaxis]
@@ -36,30 +38,27 @@ def degrees_from(azimuth: float, elevation: float, rows: Any = slice(None)) -> F
     return np.degrees(np.arccos(np.clip(cosine, -1, 1))).astype(np.float32)  # type: ignore[no-any-return]
 
 
-def acceptance(azimuth: Doubles, elevation: Doubles, by_azimuth: bool = False) -> Any:
-    """Returns a sparse matrix from a flat panorama, or its one row, to what each column sees."""
-    make = _by_azimuth if by_azimuth else _acceptance
-    return make(tuple(azimuth.tolist()), tuple(elevation.tolist()))
+def acceptance(azimuth: Doubles, elevation: Doubles, by_azimuth: bool = False) -> Weights:
+    """Returns the weights from a flat panorama, or its one row, to what each column sees."""
+    make = functools.partial(_by_azimuth if by_azimuth else _acceptance, azimuth, elevation)
+    return kept_weights("optics", (content_of(azimuth, elevation), by_azimuth), make)
 
 
-@functools.lru_cache(maxsize=2)
-def _by_azimuth(azimuth: tuple[float, ...], elevation: tuple[float, ...]) -> Any:
+def _by_azimuth(azimuth: Doubles, elevation: Doubles) -> Weights:
     from scipy import sparse
 
-    whole = _acceptance(azimuth, elevation).tocoo()
-    return sparse.csr_array(
-        (whole.data, (whole.row, whole.col % SHAPE[1])), (whole.shape[0], SHAPE[1])
-    )
+    whole = acceptance(azimuth, elevation)
+    row = np.repeat(np.arange(len(azimuth)), np.diff(whole.row_start))
+    places = row, whole.column % SHAPE[1]
+    summed = sparse.csr_array((whole.weight, places), (len(azimuth), SHAPE[1]))
+    return Weights(summed.indptr, summed.indices, summed.data, SHAPE[1])
 
 
-@functools.lru_cache(maxsize=2)
-def _acceptance(azimuth: tuple[float, ...], elevation: tuple[float, ...]) -> Any:
-    from scipy import sparse
-
+def _acceptance(azimuth: Doubles, elevation: Doubles) -> Weights:
     reach = 3.5 * _ACCEPTANCE_SD
     pixels = []
     weights = []
-    for across, up in zip(azimuth, elevation, strict=True):
+    for across, up in zip(azimuth.tolist(), elevation.tolist(), strict=True):
         rows = np.flatnonzero(abs(ELEVATION - up) < reach)
         distance = degrees_from(across, up, rows)
         row, column = np.nonzero(distance < reach)
@@ -67,8 +66,8 @@ def _acceptance(azimuth: tuple[float, ...], elevation: tuple[float, ...]) -> Any
         weight = np.exp(-0.5 * (distance[row, column] / _ACCEPTANCE_SD) ** 2) * solid_angle
         pixels.append(rows[row] * SHAPE[1] + column)
         weights.append((weight / weight.sum()).astype(np.float32))
-    parts = np.concatenate(weights), np.concatenate(pixels), np.cumsum([0, *map(len, pixels)])
-    return sparse.csr_array(parts, shape=(len(pixels), SHAPE[0] * SHAPE[1]))
+    starts = np.cumsum([0, *map(len, pixels)])
+    return Weights(starts, np.concatenate(pixels), np.concatenate(weights), SHAPE[0] * SHAPE[1])
 
 
 def placed(picture: Floats, view: View) -> Floats:

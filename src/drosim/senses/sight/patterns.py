@@ -30,11 +30,22 @@ class Grating:
     contrast: float = 1
 
     def __call__(self, ms: float, length_ms: float, azimuth: float) -> Floats:
-        angle = np.radians(np.float32(self.direction))
-        along = (AZIMUTH - azimuth) * np.cos(angle) + ELEVATION * np.sin(angle)
-        moved = self.speed * ms / 1000 % self.period
-        waves: Floats = 0.5 + self.contrast / 2 * np.cos(2 * np.pi * (along - moved) / self.period)
+        # In place, since this is done for every frame. Stored results depend on each rounding.
+        waves = _along(self.direction, azimuth) - self.speed * ms / 1000 % self.period
+        waves *= 2 * np.pi
+        waves /= self.period
+        np.cos(waves, out=waves)
+        waves *= self.contrast / 2
+        waves += 0.5
         return waves
+
+
+@functools.lru_cache(maxsize=2)
+def _along(direction: float, azimuth: float) -> Floats:
+    """Returns each pixel's degrees along this direction."""
+    angle = np.radians(np.float32(direction))
+    along: Floats = (AZIMUTH - azimuth) * np.cos(angle) + ELEVATION * np.sin(angle)
+    return along
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import numpy as np
 
 from drosim.base.arrays import Doubles, Ints, Longs, Mask
 from drosim.base.errors import InputError, Note, Remark
-from drosim.connectome.annotations import standard_sides
+from drosim.connectome.annotations import coded, side_signs
 from drosim.connectome.connectome import Connectome
 
 PHOTORECEPTORS = ("type:R1-R6", "type:R1-6")  # in MaleCNS, and in FlyWire
@@ -116,12 +116,11 @@ def retina_of(fly: Connectome, neurons: Ints) -> Retina:
 
 def eye_sides(fly: Connectome, lattice: Lattice) -> Longs:
     """Returns each neuron's eye: −1 left, 1 right, or 0."""
-    sides = np.array(fly.annotations["side"].to_pylist(), object)
-    side: Longs = (sides == "R").astype(np.int64) - (sides == "L")
+    side = side_signs(fly.annotations["side"])
     if lattice is FLYWIRE and "hemisphere" in fly.annotations.column_names:
-        eyes = np.array(standard_sides(fly.annotations["hemisphere"]).to_pylist(), object)
-        side = np.where(eyes == "R", 1, np.where(eyes == "L", -1, side))
-    return side
+        eye = side_signs(fly.annotations["hemisphere"])
+        side = np.where(eye != 0, eye, side)
+    return side.astype(np.int64)
 
 
 def _with_sides(retina: Retina) -> Retina:
@@ -134,7 +133,8 @@ def eye_columns(fly: Connectome) -> tuple[Lattice, Doubles | None]:
     for lattice, names in _COORDINATES.items():
         if set(names) <= set(fly.annotations.column_names):
             try:
-                hexes = np.array([fly.annotations[name].to_pylist() for name in names], float).T
+                columns = (coded(fly.annotations[name]) for name in names)
+                hexes = np.array([np.array([*all_, None], float)[at] for at, all_ in columns]).T
             except ValueError:
                 raise InputError(f"{fly.name}: {' and '.join(names)} must hold numbers.") from None
             if not np.isnan(hexes).all():

@@ -2,16 +2,21 @@
 
 import csv
 import functools
+import json
 from pathlib import Path
 
 import numpy as np
 
+from drosim.base.arrays import Arrays
+from drosim.base.disk_cache import kept_on_disk
 from drosim.base.errors import InputError, shown, spelt_alike
+from drosim.base.files import checksum_of
 from drosim.connectome.datasets.release import ReleaseFile
 from drosim.connectome.resources import Resource
 from drosim.senses.smell.odour_names import plain, spellings, systematic
 
 Glomeruli = dict[str, float]  # the response above rest, from 0 to 1, of those that were measured
+_Door = tuple[dict[str, Glomeruli], dict[str, str], list[str]]  # by key; keys by spelling; names
 
 _URL = "https://raw.githubusercontent.com/ropensci/DoOR.data/db323a496577c4b4a72b5c2fcd1859e07521ffb5/data/"
 DOOR = Resource(
@@ -75,9 +80,16 @@ def door_responses(name: str, place: str) -> Glomeruli:
 
 
 @functools.cache
-def _read(
-    matrix: Path, mappings: Path, odours: Path
-) -> tuple[dict[str, Glomeruli], dict[str, str], list[str]]:
+def _read(*files: Path) -> _Door:
+    def as_json() -> Arrays:
+        return {"json": np.frombuffer(json.dumps(_parsed(*files)).encode(), np.uint8)}
+
+    kept = kept_on_disk("door", list(map(checksum_of, files)), as_json)
+    responses, keys, names = json.loads(kept["json"].tobytes())
+    return responses, keys, names
+
+
+def _parsed(matrix: Path, mappings: Path, odours: Path) -> _Door:
     # A sensillum's summed response has several glomeruli joined by +, and fits none of them.
     glomeruli = {
         row["receptor"]: ["DL2d", "DL2v"]

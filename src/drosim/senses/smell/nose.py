@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from drosim.base.arrays import Doubles, Floats, Ints
+from drosim.base.arrays import Doubles, Floats, Ints, to_arrow
 from drosim.base.errors import InputError, Note, Remark, shown, spelt_alike
 from drosim.base.ids import is_list
 from drosim.connectome.connectome import Connectome
@@ -28,7 +28,7 @@ class Nose:
                 f"{place}: it has no receptor neurons, whose types are like ORN_DM1, in "
                 f"{fly.name}. Drive `olfactory` instead."
             )
-        rows = fly.annotations.select(["type", "side"]).take(self.neurons).to_pylist()
+        rows = fly.annotations.select(["type", "side"]).take(to_arrow(self.neurons)).to_pylist()
         labels = np.array([(row["type"].removeprefix("ORN_"), row["side"] or "") for row in rows])
         self._channels, channel = np.unique(labels, axis=0, return_inverse=True)
         self.channel: Ints = channel.ravel().astype(np.int32)

@@ -1,8 +1,11 @@
 """Where a connectome's columnar neurons sit, and the lattice that covers its eyes."""
 
-import numpy as np
+from typing import Any
 
-from drosim.base.arrays import Doubles, Ints, Longs, runs_of
+import numpy as np
+from numpy.typing import NDArray
+
+from drosim.base.arrays import Doubles, Ints, Longs, marking, runs_of
 from drosim.base.errors import InputError
 from drosim.connectome.annotations import coded
 from drosim.connectome.connectome import Connectome
@@ -17,13 +20,22 @@ _WIDEST = 200  # a real eye spans some 40 columns
 _CENTRAL_INPUTS = {"T4": ("Mi1",), "T5": ("Tm1", "Tm2")}
 
 
+def column_numbers(columns: NDArray[Any]) -> Longs:
+    """Returns a number for each row of side and two coordinates, which sorts as the rows do."""
+    reach = _WIDEST + _PADDING + 1
+    numbers = np.ravel_multi_index((columns.astype(np.int64) + reach).T, (2 * reach + 1,) * 3)
+    return np.asarray(numbers, np.int64)
+
+
 def padded(columns: Longs) -> Longs:
     """Returns rows of side and two coordinates, in order."""
     for _ in range(_PADDING):
-        columns = np.unique(
-            (np.unique(columns, axis=0)[:, np.newaxis] + _NEIGHBOURS).reshape(-1, 3), axis=0
-        )
-    return columns
+        columns = (_distinct(columns)[:, np.newaxis] + _NEIGHBOURS).reshape(-1, 3)
+    return _distinct(columns)
+
+
+def _distinct(columns: Longs) -> Longs:
+    return columns[np.unique(column_numbers(columns), return_index=True)[1]]
 
 
 def on_flyvis_lattice(columns: Longs, lattice: Lattice) -> Longs:
@@ -58,11 +70,11 @@ def columns_from_inputs(fly: Connectome, known: Doubles, neurons: Ints) -> Doubl
     """
     graph = fly.graph
     (codes, labels) = coded(fly.annotations["type"])
-    types = np.array([*labels, ""])[codes]
+    types = np.array([*labels, ""])
     found = np.full((len(neurons), 3), np.nan)
     has_column = ~np.isnan(known[:, 0])
     rules = [
-        (np.char.startswith(types[neurons], family), np.isin(types, inputs))
+        (np.char.startswith(types, family)[codes[neurons]], np.isin(types, inputs)[codes])
         for family, inputs in _CENTRAL_INPUTS.items()
     ]
     for applies, is_input in (*rules, (np.ones(len(neurons), bool), has_column)):
@@ -70,16 +82,15 @@ def columns_from_inputs(fly: Connectome, known: Doubles, neurons: Ints) -> Doubl
         first = graph.row_start[senders]
         stop = graph.row_start[senders + 1]
         edges = runs_of(first, stop)
-        at = np.repeat(known[senders], stop - first, axis=0)
+        is_open = applies & np.isnan(found[:, 0])
+        matters = marking(fly.n_neurons, neurons[is_open])[graph.targets[edges]]
+        at = known[np.repeat(senders, stop - first)[matters]]
+        targets = graph.targets[edges[matters]]
+        synapses = graph.synapses[edges[matters]]
         sums = np.array(
-            [
-                np.bincount(graph.targets[edges], graph.synapses[edges] * each, fly.n_neurons)[
-                    neurons
-                ]
-                for each in (1, *at.T)
-            ]
+            [np.bincount(targets, synapses * each, fly.n_neurons)[neurons] for each in (1, *at.T)]
         )
-        new = applies & np.isnan(found[:, 0]) & (sums[1] != 0)
+        new = is_open & (sums[1] != 0)
         found[new] = _nearest((sums[1:, new] / sums[0, new]).T)
     return found
 

@@ -2,7 +2,6 @@
 
 import functools
 from dataclasses import astuple, replace
-from typing import Any
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from drosim.senses.sight.lobe.watching import lobes_for
 from drosim.senses.sight.optics import View, acceptance, placed
 from drosim.senses.sight.pictures import one_picture
 from drosim.senses.sight.retina import Lattice, Retina
+from drosim.senses.sight.sparse import Weights
 
 
 class LiveLobes:
@@ -35,38 +35,48 @@ class LiveLobes:
         self._choice = choice
         self._outputs = outputs
         self._view = view
-        self._optics = acceptance(*outputs.retina.directions())
         self._lobes = lobes_for(choice, outputs.retina, view, "fast", context.seed, context.threads)
         self._taps = self._lobes.taps_of(choice.model, outputs.types, outputs.column)
         self._light = np.full(len(outputs.retina.columns), GREY, np.float32)
+        self._unseen: Floats | None = None
         self._first_row = 0
         self._rows = np.empty((0, len(self.neurons)), np.float32)
 
     def present(self, keys: Keys, remarks: list[Remark]) -> None:
-        panorama = placed(one_picture(keys["source"], self._view.background, remarks), self._view)
-        self._light = seen(self._optics, panorama, replace(self._view, photons=1))
+        self.look(placed(one_picture(keys["source"], self._view.background, remarks), self._view))
 
     def look(self, panorama: Floats) -> None:
         """Shows it a panorama. That may be one row, for all, which is much quicker."""
-        optics = self._optics if len(panorama) > 1 else self._by_azimuth
-        self._light = seen(optics, panorama, replace(self._view, photons=1))
+        self._unseen = panorama.copy()
+
+    def _light_now(self) -> Floats:
+        """Returns each column's light. The optics wait for this, which may have its own core."""
+        if (panorama := self._unseen) is not None:
+            optics = self._optics if len(panorama) > 1 else self._by_azimuth
+            self._light = seen(optics, panorama, replace(self._view, photons=1))
+            self._unseen = None
+        return self._light
 
     def adapt(self) -> None:
         """Adapts to an even ground as bright as most of what it looks at, unless that is about
         grey.
         """
-        if (ground := round(4 * float(np.median(self._light))) / 4) != GREY:
+        if (ground := round(4 * float(np.median(self._light_now()))) / 4) != GREY:
             self._lobes.adapt_to(np.full_like(self._light, ground))
 
     @functools.cached_property
-    def _by_azimuth(self) -> Any:
+    def _optics(self) -> Weights:
+        return acceptance(*self._outputs.retina.directions())
+
+    @functools.cached_property
+    def _by_azimuth(self) -> Weights:
         return acceptance(*self._outputs.retina.directions(), by_azimuth=True)
 
     def rates(self, first: int, steps: int) -> Floats:
         rows = np.arange(first, first + steps) // self.hold
         known = list(self._rows[rows[0] - self._first_row :])
         while len(known) <= rows[-1] - rows[0]:
-            self._lobes.step(self._light)
+            self._lobes.step(self._light_now())
             known.append(self._lobes.rates(self._taps, self._choice.transfer))
         self._first_row = int(rows[0])
         self._rows = np.array(known)
@@ -88,7 +98,7 @@ class LiveLobes:
             "transfer": np.array(astuple(self._choice.transfer), np.float64),
             "voltage": self._lobes.voltage,
             "at_rest": self._lobes.at_rest,
-            "light": self._light,
+            "light": self._light_now(),
             "first_row": np.array(self._first_row),
             "rows": self._rows,
         }

@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from drosim.base.arrays import NOBODY, Floats, Ints, Longs
+from drosim.base.arrays import NOBODY, Floats, Ints, Longs, marking
 from drosim.base.errors import InputError, Note, Remark, shown
 from drosim.base.memo import Cached, content_of
 from drosim.connectome.connectome import Connectome
 from drosim.connectome.naming.vocabulary import COMMON
 from drosim.senses.sight.lobe.columns import (
+    column_numbers,
     columns_from_inputs,
     known_columns,
     on_flyvis_lattice,
@@ -135,38 +136,48 @@ def outputs_of(
     known_already = fly.cache[_EYES]
     key = (None if chosen is None else chosen.tobytes(), has_medulla)
     if key not in known_already:
-        types = _model_types(fly, model)
+        names, kind = _model_types(fly, model)
         if chosen is not None:
             neurons = chosen
-        elif set(_USUAL_OUTPUTS) <= set(types.tolist()):
+        elif set(_USUAL_OUTPUTS) <= set(names[marking(len(names), kind)].tolist()):
             wanted = [*_USUAL_OUTPUTS, *(FILTER_OF if has_medulla else ())]
-            neurons = np.flatnonzero(np.isin(types, wanted)).astype(np.int32)
+            neurons = np.flatnonzero(np.isin(names, wanted)[kind]).astype(np.int32)
         else:
             neurons = NOBODY
-        known_already[key] = _place_outputs(fly, model, neurons, place)
+        known_already[key] = _place_outputs(fly, model, neurons, names, kind[neurons], place)
     return known_already[key]
 
 
-def _model_types(fly: Connectome, model: LobeModel) -> NDArray[np.str_]:
-    """Returns each neuron's own type; or its match in FlyWire, if only that is the model's."""
-    known = {*model.types, *FILTER_OF}
-    own, common = (
-        fly.selecting.lexicon.vocabulary(names)
-        .by_neuron(lambda each: each[0] if each else "untyped")
-        .astype(str)
-        for names in (None, COMMON)
-    )
-    return np.where(~np.isin(own, list(known)) & np.isin(common, list(known)), common, own)
+def _model_types(fly: Connectome, model: LobeModel) -> tuple[NDArray[np.str_], Ints]:
+    """Returns names, and each neuron's place among them.
+
+    That is its own type; or its match in FlyWire, if only that is the model's.
+    """
+    known = {*model.types.tolist(), *FILTER_OF}
+    own, common = (fly.selecting.lexicon.vocabulary(names) for names in (None, COMMON))
+    own_names = own.first_names("untyped")
+    names = [*own_names, *common.first_names("untyped")]
+    is_known = np.array([name in known for name in names])
+    match = len(own_names) + common.codes
+    return np.array(names), np.where(~is_known[own.codes] & is_known[match], match, own.codes)
 
 
-def _place_outputs(fly: Connectome, model: LobeModel, neurons: Ints, place: str) -> Outputs:
+def _place_outputs(
+    fly: Connectome,
+    model: LobeModel,
+    neurons: Ints,
+    names: NDArray[np.str_],
+    kind: Ints,
+    place: str,
+) -> Outputs:
     lattice, known = known_columns(fly, place)
     if not len(neurons):
         raise InputError(
             f"{place}: {fly.name} lacks some T4 or T5 types. Name the cells to drive with "
             "`neurons`."
         )
-    types = _model_types(fly, model)[neurons]
+    present, kind_here = np.unique(kind, return_inverse=True)
+    types = np.array(names[present].tolist())  # no wider than their own names
     if others := np.setdiff1d(types, model.types).tolist():
         raise InputError(
             f"{place}: the optic lobe has no type {shown(others[0])}. Its types are "
@@ -185,8 +196,5 @@ def _place_outputs(fly: Connectome, model: LobeModel, neurons: Ints, place: str)
         f"{(~placed).sum():,} more have none."
     )
     retina = retina_around(everywhere, lattice, APPROXIMATE, remark)
-    rows = {tuple(column): row for row, column in enumerate(retina.columns.tolist())}
-    column = np.array(
-        [rows[tuple(at)] for at in columns[placed].astype(np.int64).tolist()], np.int32
-    )
-    return Outputs(neurons[placed], types[placed], column, retina)
+    column = np.searchsorted(column_numbers(retina.columns), column_numbers(columns[placed]))
+    return Outputs(neurons[placed], types[kind_here[placed]], column.astype(np.int32), retina)

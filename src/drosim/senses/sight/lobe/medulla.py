@@ -5,13 +5,14 @@ adult-2 was fitted behind these filters, so they never change.
 
 import functools
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from drosim.base.arrays import Doubles, Floats
+from drosim.base.memo import content_of
 from drosim.senses.sight.lobe.network import GREY, STEP_MS
 from drosim.senses.sight.retina import Retina
+from drosim.senses.sight.sparse import Weights, kept_weights
 
 _FULL_RESPONSE = 4  # units, which are 400 Hz by default
 _REACH = 2.5  # of a Gaussian, in its SDs
@@ -53,7 +54,7 @@ class Medulla:
         self.low_passed = np.full((len(_TIMES_MS), len(retina.columns)), GREY, np.float32)
         self.output = np.zeros((len(FILTERS), len(retina.columns)), np.float32)
         self._shares = (STEP_MS / np.array(_TIMES_MS, np.float32))[:, np.newaxis]
-        columns = np.column_stack([retina.columns[:, 0], *retina.directions()]).tobytes()
+        columns = np.column_stack([retina.columns[:, 0], *retina.directions()])
         self._surrounds = [_surround(columns, each.surround_degrees) for each in FILTERS]
 
     def adapt_to(self, brightness: Floats) -> None:
@@ -68,16 +69,25 @@ class Medulla:
             size = np.abs(signal)
             (pool, spread) = self._surrounds[number]
             if (kind := (each.quick_ms, each.slow_ms, each.surround_degrees)) not in around:
-                around[kind] = spread @ (pool @ size)
+                around[kind] = spread.times(pool.times(size))
             centre = each.polarity * signal if each.polarity else size
             drive = np.maximum(centre - each.surround * around[kind], 0)
             self.output[number] = _FULL_RESPONSE * drive / (drive + each.half)
 
 
-@functools.lru_cache(maxsize=4)
-def _surround(columns: bytes, degrees: float) -> tuple[Any, Any]:
+def _surround(columns: Doubles, degrees: float) -> tuple[Weights, Weights]:
     """Returns a Gaussian mean over each eye, as two narrower ones on a coarse grid, for speed."""
-    side, azimuth, elevation = np.frombuffer(columns).reshape(-1, 3).T
+    key = content_of(columns), degrees
+    weights = functools.cache(lambda: _around_the_grid(columns, degrees))
+    return (
+        kept_weights("pool", key, lambda: _means(weights())),
+        kept_weights("spread", key, lambda: _means(weights().T)),
+    )
+
+
+def _around_the_grid(columns: Doubles, degrees: float) -> Doubles:
+    """Returns the weight of each column for each point of the coarse grid."""
+    side, azimuth, elevation = columns.T
     across = np.radians(azimuth)
     up = np.radians(elevation)
     width = degrees / np.sqrt(2)
@@ -90,11 +100,12 @@ def _surround(columns: bytes, degrees: float) -> tuple[Any, Any]:
             rows.append(np.where(side == side[column], angles, np.inf))
             nearest = np.minimum(nearest, rows[-1])
     distances = np.array(rows) / width
-    weights = np.exp(-0.5 * distances**2) * (distances < _REACH)
-    return _means(weights), _means(weights.T)
+    weights: Doubles = np.exp(-0.5 * distances**2) * (distances < _REACH)
+    return weights
 
 
-def _means(weights: Doubles) -> Any:
-    from scipy import sparse
-
-    return sparse.csr_array((weights / weights.sum(axis=1, keepdims=True)).astype(np.float32))
+def _means(weights: Doubles) -> Weights:
+    shares = (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+    row, column = np.nonzero(shares)
+    starts = np.searchsorted(row, np.arange(len(shares) + 1)).astype(np.int32)
+    return Weights(starts, column.astype(np.int32), shares[row, column], shares.shape[1])

@@ -1,6 +1,5 @@
 """A trained flyvis model: its types, and its weights by offset on the lattice."""
 
-import functools
 import itertools
 import json
 from dataclasses import dataclass
@@ -10,8 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from drosim.base.arrays import Doubles, Longs, Mask
+from drosim.base.arrays import Arrays, Doubles, Longs, Mask
+from drosim.base.disk_cache import kept_on_disk
 from drosim.base.errors import InputError
+from drosim.base.files import checksum_of
+from drosim.base.memo import Memo
 from drosim.senses.sight.lobe.torch_file import read_tensors
 
 _TENSORS = ("nodes_bias", "nodes_time_const", "edges_sign", "edges_syn_strength", "edges_syn_count")
@@ -30,14 +32,19 @@ class LobeModel:
     weights: Doubles
 
 
+_MODELS = Memo[LobeModel](4)
+
+
 def read_model(wiring_file: Path, checkpoint: Path) -> LobeModel:
-    status = checkpoint.stat()
-    return _read(wiring_file.read_bytes(), checkpoint.resolve(), status.st_size, status.st_mtime_ns)
+    def arrays() -> Arrays:
+        return vars(_read(wiring_file, checkpoint))
+
+    key = checksum_of(wiring_file), checksum_of(checkpoint)
+    return _MODELS.get(key, lambda: LobeModel(**kept_on_disk("lobe-model", key, arrays)))
 
 
-@functools.lru_cache(maxsize=4)
-def _read(wiring_json: bytes, checkpoint: Path, *_identity: int) -> LobeModel:
-    wiring = json.loads(wiring_json)
+def _read(wiring_file: Path, checkpoint: Path) -> LobeModel:
+    wiring = json.loads(wiring_file.read_bytes())
     trained = read_tensors(checkpoint, "network", _TENSORS)
     types = [node["name"] for node in wiring["nodes"]]
     strides = np.array([node["pattern"][1] for node in wiring["nodes"]])

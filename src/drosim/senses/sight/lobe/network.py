@@ -4,17 +4,19 @@ Columns are laid out as rows of a grid, so that an offset on the lattice is a sh
 """
 
 import functools
+from collections.abc import Hashable
 
 import numpy as np
 
-from drosim.base.arrays import Floats, Longs, sha256_of_arrays
-from drosim.base.memo import Memo
+from drosim.base.arrays import Arrays, Floats, Longs
+from drosim.base.disk_cache import kept_on_disk
+from drosim.base.memo import Memo, content_of
 from drosim.senses.sight.lobe.model import LobeModel
 
 STEP_MS = 5.0
 GREY = 0.5
 _SETTLING_STEPS = 400
-_latest: dict[str, "LobeNetwork"] = {}
+_LATEST = Memo["LobeNetwork"](1)
 
 
 class LobeNetwork:
@@ -27,6 +29,7 @@ class LobeNetwork:
         """A column is a side, u and v."""
         from drosim import _core
 
+        self._identity = _identity(model, columns)
         source, target, du, dv = model.terms.T
         margin = np.abs(model.terms[:, 2:]).max()
         (side, u, v) = columns.T
@@ -61,10 +64,14 @@ class LobeNetwork:
     @functools.cached_property
     def on_grey(self) -> Floats:
         """The state after 2 s on grey. Do not write to it."""
-        voltage = self._bias * self.exists
-        for _ in range(_SETTLING_STEPS):
-            self.step(voltage, np.float32(GREY))
-        return voltage
+
+        def settled() -> Arrays:
+            voltage = self._bias * self.exists
+            for _ in range(_SETTLING_STEPS):
+                self.step(voltage, np.float32(GREY))
+            return {"voltage": voltage}
+
+        return kept_on_disk("lobe-on-grey", self._identity, settled)["voltage"]
 
     def step(self, voltage: Floats, brightness: Floats | np.float32) -> None:
         from drosim import _core
@@ -77,11 +84,9 @@ class LobeNetwork:
 
 
 def network_on(model: LobeModel, columns: Longs) -> LobeNetwork:
-    """Returns the network on these columns: the same one as last time if it can be, since settling
-    takes half a second.
-    """
-    key = sha256_of_arrays(model.bias, model.tau, model.weights, model.terms, columns)
-    if (network := _latest.get(key)) is None:
-        _latest.clear()
-        network = _latest[key] = LobeNetwork(model, columns)
-    return network
+    """Returns the network on these columns: the same one as last time if it can be."""
+    return _LATEST.get(_identity(model, columns), lambda: LobeNetwork(model, columns))
+
+
+def _identity(model: LobeModel, columns: Longs) -> Hashable:
+    return content_of(*vars(model).values(), columns)

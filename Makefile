@@ -60,6 +60,9 @@ benchmark: $(VENV)/built $(VENV)/extra-dev .venv-brian2/installed .venv-flybrain
 	$(BIN)/python benchmarks/compare.py $(if $(CONNECTOME),-c $(CONNECTOME)) --chart docs/speed.svg
 	$(BIN)/python benchmarks/scaling.py $(if $(LARVA),--larva $(LARVA))
 	$(if $(CONNECTOME),$(BIN)/python benchmarks/physiology.py $(CONNECTOME))
+	$(if $(CONNECTOME),$(BIN)/python benchmarks/resting.py $(CONNECTOME))
+	$(if $(CONNECTOME),$(BIN)/python benchmarks/balancing.py $(CONNECTOME))
+	$(if $(CONNECTOME),$(BIN)/python benchmarks/waiting.py $(CONNECTOME))
 	$(if $(CONNECTOME),$(BIN)/python benchmarks/optic_lobe.py $(CONNECTOME))
 	$(if $(CONNECTOME),$(BIN)/python benchmarks/small_runs.py $(CONNECTOME))
 	$(if $(CONNECTOME),$(BIN)/python benchmarks/planted_fits.py $(CONNECTOME))

@@ -34,6 +34,15 @@ use : 1 (constant)
     )
     for name in names.split()
 )
+# A brain at rest. Its time constants are shared, which lets Brian2 take a quicker step.
+AT_REST = """
+dv/dt = (v_rest - v + g + current + noise) / tau_membrane : volt (unless refractory)
+dg/dt = -g / tau_synapse : volt (unless refractory)
+noise : volt
+noise_sd : volt (constant)
+current : volt (constant)
+pause : second (constant)
+"""
 CONSTANTS = {
     "v_rest": -52 * mV,
     "v_threshold": -45 * mV,
@@ -59,12 +68,33 @@ def cells_with_own_values(job: Any) -> Any:
         setattr(neurons, name, job[f"own_{name}"] * mV)
     neurons.use = job["own_use"]
     if sd := float(job["noise"]):
-        kept = np.exp(-1.8 / 20)
-        draw = "".join(f"byte{i} = floor(256 * rand())\n" for i in range(4))
-        size = sd * np.sqrt((1 + kept) / (1 - kept) / 21845)
-        neurons.run_regularly(
-            f"{draw}noise = {size} * mV * (byte0 + byte1 + byte2 + byte3 - 510)", dt=1.8 * ms
-        )
+        add_noise(neurons, f"{sd} * mV")
+    return neurons
+
+
+def add_noise(neurons: Any, sd: str) -> None:
+    kept = np.exp(-1.8 / 20)
+    draw = "".join(f"byte{i} = floor(256 * rand())\n" for i in range(4))
+    size = np.sqrt((1 + kept) / (1 - kept) / 21845)
+    neurons.run_regularly(
+        f"{draw}noise = {size} * {sd} * (byte0 + byte1 + byte2 + byte3 - 510)", dt=1.8 * ms
+    )
+
+
+def cells_with_shared_values(job: Any) -> Any:
+    is_at_rest = "rest_mv" in job
+    neurons = b2.NeuronGroup(
+        int(job["size"]),
+        AT_REST if is_at_rest else EQUATIONS,
+        method="linear",
+        threshold="v > v_threshold",
+        reset="v = v_rest; g = 0 * mV",
+        refractory="pause",
+    )
+    if is_at_rest:
+        neurons.current = job["rest_mv"] * mV
+        neurons.noise_sd = job["rest_noise"] * mV
+        add_noise(neurons, "noise_sd")
     return neurons
 
 
@@ -77,18 +107,7 @@ def simulate(job: Any, threads: int, dtype: str, folder: str) -> dict[str, Any]:
     b2.defaultclock.dt = 0.1 * ms
 
     size, driven = int(job["size"]), job["driven"]
-    neurons = (
-        cells_with_own_values(job)
-        if "own_theta" in job
-        else b2.NeuronGroup(
-            size,
-            EQUATIONS,
-            method="linear",
-            threshold="v > v_threshold",
-            reset="v = v_rest; g = 0 * mV",
-            refractory="pause",
-        )
-    )
+    neurons = (cells_with_own_values if "own_theta" in job else cells_with_shared_values)(job)
     neurons.v = CONSTANTS["v_rest"]
     neurons.pause = np.where(np.isin(np.arange(size), driven), 0, job.get("refractory", 2.2)) * ms
     arrival = "g += w * released_pre" if "own_theta" in job else "g += w"

@@ -19,8 +19,9 @@ from drosim.cli.output import say_table
 from drosim.engine.runs import execute, prepare
 from drosim.experiment.sources import Request
 from measuring import scratch_store
-from peers import edge_list, run_brian2, run_flybrainer
+from peers import at_rest, edge_list, run_brian2, run_flybrainer
 from workloads import (
+    BASELINE,
     QUIET,
     SMELL,
     STORM,
@@ -79,6 +80,25 @@ def measure(
     return typical | {"Brian2": min(samples["Brian2"])}
 
 
+def measure_rest(fly: drosim.Connectome, arguments: argparse.Namespace) -> dict[str, float]:
+    """A balanced brain with sugar at 100 Hz. Neither simulator is given time to settle."""
+    profile = drosim.balance(fly).profile
+    profile["rest"][0]["settle"] = "0ms"
+    keys = {"profile": profile, "drive": {TASTE.group: TASTE.rate}, "trials": 5}
+    job = job_for(fly, TASTE) | at_rest(prepare(Request(keys), fly))
+    samples = defaultdict(list)
+    for setting in arguments.brian2:
+        samples["Brian2"].append(float(brian2(job, setting)["loop_seconds"]))
+        for _ in range(arguments.samples):
+            trials = drosim.run(fly, keys, threads=1).trials
+            samples["mean"].append(mean(trial.seconds for trial in trials))
+            (first,) = drosim.run(fly, keys, trials=1, threads=2).trials
+            samples["later on 2"].append(first.seconds)
+    print(f"drosim at rest: {first.n_spikes:,} spikes", file=sys.stderr)
+    typical = {name: median(values) for name, values in samples.items()}
+    return typical | {"Brian2": min(samples["Brian2"]), "default": typical["mean"]}
+
+
 def strategies(fly: drosim.Connectome, workload: Workload, trials: int) -> dict[str, float]:
     """A trial's mean seconds on 1 thread under each strategy, and those of a later one on 2."""
     plan = prepare(Request({"drive": {workload.group: workload.rate}, "trials": trials}), fly)
@@ -112,7 +132,7 @@ def rows_of(name: str, measured: dict[str, float], baseline: str) -> list[Row]:
     return [
         (f"{name}, {work}", measured[ours], peer, measured[theirs])
         for work, ours, peer, theirs in pairs
-        if theirs in measured
+        if ours in measured and theirs in measured
     ]
 
 
@@ -143,10 +163,10 @@ def draw(rows: list[Row], path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("-c", "--connectome", help="a stored one, for Taste, Touch and Smell")
+    parser.add_argument("-c", "--connectome", help="a stored one, for Taste, Touch, Smell and Rest")
     parser.add_argument("--seed", type=int, default=0, help="of the stand-in's wiring")
     parser.add_argument("--no-standin", action="store_true", help="leave out Quiet and Storm")
-    parser.add_argument("--baseline", default="8e25d1a", metavar="COMMIT")
+    parser.add_argument("--baseline", default=BASELINE, metavar="COMMIT")
     parser.add_argument("--brian2", nargs="+", default=BRIAN2_SETTINGS, metavar="THREADS:DTYPE")
     parser.add_argument("--samples", type=int, default=2, help="after each run of Brian2")
     parser.add_argument("--chart", type=Path, help="also draw the main rows to this SVG file")
@@ -157,6 +177,7 @@ def main() -> None:
         fly = drosim.load(arguments.connectome)
         for name, workload in (("Taste", TASTE), ("Touch", TOUCH), ("Smell", SMELL)):
             measured[name] = measure(fly, workload, arguments)
+        measured["Rest"] = measure_rest(fly, arguments)
     if not arguments.no_standin:
         with scratch_store():
             fly = stored_standin(arguments.seed)

@@ -13,6 +13,7 @@ import drosim
 from drosim.inputs.cells import by_neuron
 from drosim.models.parameters import Parameters
 from drosim.models.physiology.values import CellValues
+from drosim.plan.plan import Plan
 
 HERE = Path(__file__).parent
 BRIAN2_PYTHON = HERE.parent / ".venv-brian2/bin/python"
@@ -25,6 +26,19 @@ def edge_list(fly: drosim.Connectome) -> dict[str, Any]:
     pre = np.repeat(np.arange(fly.n_neurons, dtype=np.int32), np.diff(graph.row_start))
     value = graph.synapses * graph.sign[pre]
     return {"size": fly.n_neurons, "pre": pre, "post": graph.targets, "value": value}
+
+
+def at_rest(plan: Plan) -> dict[str, Any]:
+    """A balanced brain's edges, currents and noise. A cell's gain goes into its edges."""
+    wiring, rest = plan.network.wiring, plan.rest
+    pre = np.repeat(np.arange(len(wiring.ids), dtype=np.int32), np.diff(wiring.row_start))
+    value = wiring.sign[pre] * wiring.weights * wiring.unit * rest.gain[wiring.targets]
+    own = [(neurons, values) for neurons, values, _ in plan.schedule.draft.own_values]
+    edges = {"pre": pre, "post": wiring.targets, "value": value}
+    return {name: each[value != 0] for name, each in edges.items()} | {
+        "rest_mv": rest.mv,
+        "rest_noise": by_neuron(len(wiring.ids), "noise", 0, own),
+    }
 
 
 def own_values(

@@ -1,6 +1,7 @@
 # The public API. Each name is imported when it is first used.
 from .analysis.analysis import Analysis as Analysis
 from .analysis.analysis import read_analysis as read_analysis
+from .analysis.kinds.balance.balancing import balance as balance
 from .analysis.kinds.calibrate.calibration import calibrate as calibrate
 from .analysis.kinds.compare.comparisons import compare as compare
 from .analysis.kinds.fit.fitting import fit as fit

@@ -20,8 +20,8 @@ from drosim.results.measures.rate import Rate
 from drosim.results.measures.voltage import Voltage
 from drosim.results.measures.yes_or_no import YesOrNo
 from drosim.results.readouts import Readouts
-from support.oracle import CHECKS
-from support.oracle_cases import case_of, network
+from support.oracle import CHECKS, WITHOUT_MEASURES
+from support.oracle_cases import at_rest, case_of, network
 
 
 @pytest.fixture(autouse=True)
@@ -30,7 +30,25 @@ def in_empty_folder(tmp_path, monkeypatch):
 
 
 def test_every_kind_of_analysis_has_a_plain_twin():
-    assert set(KINDS) <= set(CHECKS)
+    assert set(KINDS) <= {*CHECKS, *WITHOUT_MEASURES}
+
+
+@pytest.mark.parametrize("seed", [0, 3, 4])
+@pytest.mark.parametrize("analysis", WITHOUT_MEASURES)
+def test_one_without_a_measure_equals_plain_runs(analysis, seed):
+    WITHOUT_MEASURES[analysis](case_of("rate", analysis, seed))
+
+
+@pytest.mark.parametrize(
+    ("measure", "analysis", "seed"),
+    [
+        (measure, analysis, 0 if (row + column) % 6 == 0 else 3)
+        for row, measure in enumerate(("change", "dff", "share", "yes_no", "voltage", "body.speed"))
+        for column, analysis in enumerate(CHECKS)
+    ],
+)
+def test_at_rest_it_equals_plain_runs(measure, analysis, seed):
+    CHECKS[analysis](at_rest(case_of(measure, analysis, seed)))
 
 
 def every_case():
@@ -100,7 +118,7 @@ def untested_as_zero(self, trial, cells, window):
     return np.full(len(cells), float(bool(trial.is_self_sustained())))
 
 
-def without_indicator(name, indicator, real=registry.chosen_measure):
+def without_indicator(name, indicator, usual, real=registry.chosen_measure):
     return real(name, None)
 
 
@@ -108,7 +126,7 @@ def as_a_rate(self, original, redrawn, setting):
     return np.nan_to_num(redrawn * original, nan=np.inf) >= original**2 / 2
 
 
-def always_rate(name, indicator):
+def always_rate(name, indicator, usual="rate"):
     return Rate()
 
 

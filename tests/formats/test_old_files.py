@@ -182,3 +182,17 @@ def test_only_a_folder_whose_meaning_is_the_same_is_gone_on_with(folder, tmp_pat
 def test_an_old_drive_gets_the_fields_that_only_its_words_told(origin, fields):
     (drive,) = with_sense_fields({"drive": [{"origin": origin}]})["drive"]
     assert all(text in str(drive[key]) for key, text in fields.items())
+
+
+def test_a_balanced_profile_is_still_at_its_rest_and_its_run_and_checkpoint_go_on(folder, tmp_path):
+    stored = drosim.read_result(folder / "result-at-rest")
+    assert drosim.verify(stored).passed
+    keys = {"profile": folder / "balance/profile.toml", "drive": {"sugar": 100}}
+    again = drosim.run("toy", **keys, duration="100ms")
+    assert again.rates("MN9").equals(stored.rates("MN9"))
+    assert "is_disturbed" not in again.record["experiment"]["rest"][0]
+    whole = drosim.Simulation("toy", **keys)
+    whole.advance("40ms")
+    stretch = drosim.Simulation.resume(folder / "checkpoint-at-rest").advance("60ms")
+    assert stretch.spikes.equals(whole.advance("60ms").spikes)
+    assert "settled" in drosim.report(folder / "balance", tmp_path / "r.html").read_text("utf-8")

@@ -11,6 +11,8 @@ import tomli_w
 from scipy import stats
 
 import drosim
+from drosim.analysis.analysis import analysis_data
+from drosim.analysis.kinds.balance import balancing, rounds
 from drosim.analysis.kinds.circuits.checking import check_circuits
 from drosim.analysis.kinds.circuits.known import read_circuit
 from drosim.analysis.running import Options
@@ -229,6 +231,26 @@ def check_known_circuits(case):
     assert_same(measured.split(), expected)
 
 
+def check_balance(case):
+    """Its rates are those of plain trials of its profile. It takes no measure."""
+    with (
+        mock.patch.multiple(rounds, _FIRST_TRIAL=0, _MEASURING=(2000, 4)),
+        mock.patch.object(balancing, "MEASURED_MS", 8000),
+        mock.patch.object(rounds, "MEASURED_MS", 8000),
+    ):
+        found = answer_of(case, drosim.balance, case.fly, rates=5, seed=case.experiment["seed"])
+    history = analysis_data(found).parts["rounds.parquet"].to_pandas()
+    last = history[history["stage"] == "measuring"]["round"].max()
+    trials = rows_of(found.trials, round=last)
+    keys = {"duration": "2s", "trials": int(trials["trial"].max()) + 1}
+    result = drosim.run(case.fly, profile=found.profile, seed=case.experiment["seed"], **keys)
+    own = [result.trials[number] for number in trials["trial"]]
+    assert [trial.spikes_sha256 for trial in own] == trials["spikes_sha256"].tolist()
+    table = found.table.sort_values("id")
+    assert_same(table["rate"], sum(trial.counts for trial in own) / 8)
+
+
+WITHOUT_MEASURES = {"balance": check_balance}
 CHECKS = {
     "result": check_result,
     "sweep": check_sweep,

@@ -111,6 +111,19 @@ class Case:
         return {**keys, "wiring": {**keys["wiring"], "signs": signs}}
 
 
+def at_rest(case):
+    """Gives every cell noise, a current and a gain. Its rates are made up, as any would do."""
+    random, size = np.random.default_rng(case.experiment["seed"]), case.fly.n_neurons
+    table = {
+        "id": list(range(size)),
+        "mv": (random.integers(-8, 4, size) / 4).tolist(),
+        "gain": (random.integers(6, 9, size) / 8).tolist(),
+        "rate": (random.integers(1, 20, size) / 4).tolist(),
+    }
+    case.experiment["rest"] = {"table": table, "noise": 3, "settle": "20ms"}
+    return case
+
+
 def case_of(measure, analysis, seed, varied=None):
     """It writes its profiles into the current folder."""
     random, kind = (

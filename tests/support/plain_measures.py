@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 import drosim
 from drosim.results.indicators import INDICATORS
@@ -59,6 +60,25 @@ class Plain:
     def rate(self, ids, trial):
         return len(self._own(self.result.spikes, ids, trial)) / len(ids) / self._seconds
 
+    def _baseline(self, ids, _):
+        """Each cell's Hz at rest. Without a rest, these cases are silent before their stimulus."""
+        if "rest" not in self.keys:
+            return pd.Series(0.0, ids)
+        table = pd.DataFrame(self.keys["rest"]["table"]).set_index("id")
+        return table["rate"].reindex(ids, fill_value=0)
+
+    def _answers(self, ids, trial):
+        """Whether the spikes are more than those of 20 s at rest make likely."""
+        spikes = len(self._own(self.result.spikes, ids, trial))
+        if "rest" not in self.keys or not spikes:
+            return spikes > 0
+        both = spikes + round(20 * self._baseline(ids, trial).sum())
+        share = self._seconds / (self._seconds + 20)
+        return stats.binomtest(spikes, both, share, "greater").pvalue < 0.01
+
+    def change(self, ids, trial):
+        return self.rate(ids, trial) - self._baseline(ids, trial).mean()
+
     def release(self, ids, trial):
         step, neuron, amount = self.result.trials[trial].release.T
         frame = pd.DataFrame(
@@ -67,10 +87,10 @@ class Plain:
         return self._own(frame, ids, trial)["spikes"].sum() / len(ids) / self._seconds
 
     def share(self, ids, trial):
-        return self._own(self.result.spikes, ids, trial)["id"].nunique() / len(ids)
+        return np.mean([self._answers([each], trial) for each in ids])
 
     def yes_no(self, ids, trial):
-        return len(self._own(self.result.spikes, ids, trial)) > 0
+        return self._answers(ids, trial)
 
     def voltage(self, ids, trial):
         return self._own(self.result.voltage, ids, trial)["v"].astype(float).mean()
@@ -82,9 +102,15 @@ class Plain:
     def dff(self, ids, trial):
         size, decay, rise = INDICATORS[self.case.options.get("indicator", "GCaMP6f")].exponentials()
         times = np.arange(self.start + 0.005, self.stop, 0.01)
-        spikes = self._own(self.result.spikes, ids, trial, 0)["ms"].to_numpy()
-        ages = np.maximum(np.subtract.outer(times, spikes), 0)
-        return size * (np.exp(-ages / decay) - np.exp(-ages / rise)).sum(axis=1).mean() / len(ids)
+        values = []
+        for cell, hz in self._baseline(ids, trial).items():
+            spikes = self._own(self.result.spikes, [cell], trial, 0)["ms"].to_numpy()
+            ages = np.maximum(np.subtract.outer(times, spikes), 0)
+            own = (np.exp(-ages / decay) - np.exp(-ages / rise)).sum(axis=1)
+            earlier = hz / 1000 * (decay * np.exp(-times / decay) - rise * np.exp(-times / rise))
+            f_0 = 1 + size * hz / 1000 * (decay - rise)
+            values.append((1 + size * (own + earlier).mean()) / f_0 - 1)
+        return np.mean(values)
 
     def lasting(self, ids, trial):
         end = self.keys["duration"]

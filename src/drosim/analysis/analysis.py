@@ -12,7 +12,8 @@ from drosim.analysis.view import view_of
 from drosim.base.errors import InputError
 from drosim.base.notebooks import SHOWN_ROWS, notebook_html
 from drosim.connectome.connectome import to_frame
-from drosim.results.analysis_data import AnalysisData, read_analysis_data
+from drosim.inputs.rest import COLUMNS
+from drosim.results.analysis_data import PROFILE, AnalysisData, read_analysis_data
 from drosim.results.records import AnalysisRecord
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ class NoSuchTableError(InputError, AttributeError):
 
 
 class Analysis:
-    """The answer of `screen`, `sweep`, `calibrate`, `compare`, `robust`, `score` or `fit`.
+    """The answer of `screen`, `sweep`, `compare`, `fit`, `balance` or any other analysis.
 
     Attributes:
         kind: Which of those it is.
@@ -85,6 +86,17 @@ class Analysis:
         if (text := self._data.parts.get("fitted.toml")) is None:
             raise NoSuchTableError(f"A {self.kind} has no fitted experiment.")
         return tomllib.loads(str(text))
+
+    @property
+    def profile(self) -> dict[str, Any]:
+        """Of a balance or a fit: the profile that it has made, which `drosim.run` takes."""
+        if (text := self._data.parts.get(PROFILE)) is None:
+            why = "this brain has not settled" if self.kind == "balance" else f"it is a {self.kind}"
+            raise NoSuchTableError(f"This analysis has no profile, since {why}.")
+        keys = tomllib.loads(str(text))
+        for rest in keys.get("rest", ()) if self.kind == "balance" else ():
+            rest["table"] = {name: self._data.table[name].to_numpy() for name in ("id", *COLUMNS)}
+        return keys
 
     @property
     def record(self) -> AnalysisRecord:

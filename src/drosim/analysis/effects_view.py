@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from drosim.analysis.view import (
@@ -25,9 +26,15 @@ class EffectsView(View):
         table = self.table
         column = self.data.labels[0]
         tested = table.filter(table["tested"])
-        silent = len(table[column].unique()) - len(tested[column].unique())
+        left_out = len(self._not_simulated()[column].unique())
+        silent = len(table[column].unique()) - len(tested[column].unique()) - left_out
         noun = "more candidate" if column == "candidate" else "more group"
         untested = f" {counted(silent, noun)} never fired." if silent else ""
+        if left_out:
+            untested += (
+                f" {counted(left_out, noun)} had smaller predicted effects, and were not "
+                "simulated: that does not show that they have none."
+            )
         rates = tested["q"].drop_null().to_numpy()
         if len(tested) and not len(with_an_effect(table)):
             return f"Nothing changed in any read-out, so there is nothing to rank.{untested}"
@@ -39,6 +46,12 @@ class EffectsView(View):
             f"{(rates < SIGNIFICANT).sum():,} of {len(rates):,} effects have a false-discovery "
             f"rate q below {SIGNIFICANT}.{untested}"
         )
+
+    def _not_simulated(self) -> pa.Table:
+        if "predicted" not in self.table.column_names:
+            return self.table.slice(0, 0)
+        untested = self.table.filter(pc.invert(self.table["tested"]))
+        return untested.filter(untested["effect"].is_null())
 
     def leading_rows(self, most: int) -> list[Row]:
         """Returns the largest effects. In a screen, each read-out has its share of the rows."""
@@ -83,7 +96,7 @@ class EffectsView(View):
             test = f"a {self.record['statistics']}"
         return headings, (
             f"The change in the read-out's {self.data.quantity()}. p is from {test}, and q is "
-            "the false-discovery rate. The only noise is that of the input."
+            "the false-discovery rate. Trials differ only in their random input and noise."
         )
 
 

@@ -19,7 +19,7 @@ from drosim.inputs.rewiring import Rewiring
 from drosim.results.readouts import Readouts
 from drosim.results.timeline import Window
 
-FINGERPRINT_VERSION = 2
+FINGERPRINT_VERSION = 3
 _BLOCK_ROWS = 4096
 _NOT_HASHED = ("sense", "credit", "of_body")  # keys of a drive, which follow from its origin
 

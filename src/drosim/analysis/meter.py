@@ -64,7 +64,7 @@ class Meter(contextlib.ExitStack):
         log = self.log
         measuring = self._setup.measuring
         readouts = self._setup.readouts
-        trial = LiveTrial(log)
+        trial = LiveTrial(log, measuring.before)
         facts = {"counts": measuring.raw(trial).tolist(), "backend": backend, "lazy": lazy}
         measured = cast(Measurement, {**log.summary, **facts})
         for place in np.flatnonzero(readouts.by_cell).tolist():

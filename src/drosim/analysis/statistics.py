@@ -5,14 +5,13 @@ takes that for certainty. Here the variance is never taken to be less than count
 measure comes from spikes, and says what one of them can do to it.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from drosim.base.arrays import Doubles, Mask
+from drosim.base.arrays import Arrays, Doubles, Mask
 from drosim.results.measures.measure import Measure
 
 COPIES = (
@@ -105,9 +104,10 @@ def effect_columns(
     }
 
 
-def size_of_effects(columns: Mapping[str, Doubles]) -> Doubles:
+def size_of_effects(columns: Arrays) -> Doubles:
     """Returns what ranks effects. A response that has vanished or appeared comes first."""
     is_one_sided = np.isnan(columns["rate"]) != np.isnan(columns["control_rate"])
+    is_one_sided &= columns.get("tested", True)
     return np.where(is_one_sided, np.inf, np.nan_to_num(np.abs(columns["effect"])).round(9))
 
 
@@ -116,8 +116,13 @@ def share_with_a_value(raw: Doubles) -> Doubles:
     return np.asarray(1 - np.isnan(raw).mean(axis=-1))
 
 
-def interval_of_trials(raw: Doubles, measure: Measure, one_spike: float) -> tuple[float, float]:
-    """Returns the 95% interval of the typical raw value, or NaN where the trials are too few."""
+def interval_of_trials(
+    raw: Doubles, measure: Measure, one_spike: float, shared_variance: float = 0
+) -> tuple[float, float]:
+    """Returns the 95% interval of the typical raw value, or NaN where the trials are too few.
+
+    `shared_variance` is that of an error in all trials alike, as a share of one trial's.
+    """
     values = np.sort(raw[~np.isnan(raw)])
     if (n := len(values)) < 2:
         return np.nan, np.nan
@@ -126,7 +131,7 @@ def interval_of_trials(raw: Doubles, measure: Measure, one_spike: float) -> tupl
 
         outside = int(np.count_nonzero(bdtr(np.arange(n), n, 0.5) <= 0.025))
         return (values[outside - 1], values[-outside]) if outside else (np.nan, np.nan)
-    error = np.sqrt(max(spread(values) ** 2, one_spike**2 / n) / n)
+    error = np.sqrt(max(spread(values) ** 2, one_spike**2 / n) * (1 + n * shared_variance) / n)
     margin = float(t_quantile(n - 1) * error)
     return float(values.mean()) - margin, float(values.mean()) + margin
 

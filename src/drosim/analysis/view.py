@@ -71,6 +71,10 @@ class View(ABC):
         """Returns the first rows of a ranked table."""
         return list(self.table.slice(0, most).to_pylist())
 
+    def reported_rows(self) -> list[Row]:
+        """Returns the rows of its report's table."""
+        return list(self.table.to_pylist())
+
     def further_listings(self) -> list[Listing]:
         """Returns the tables that its report shows before the figures."""
         return []
@@ -95,7 +99,11 @@ class View(ABC):
             "part of the read-out": row.get("in_readout"),
             "driven": row.get("driven"),
             "silenced (output cut)": row.get("silenced"),
-            "never fired": row.get("tested") is False,
+            "not simulated" if row.get("effect", 0) is None else "never fired": (
+                row.get("tested") is False
+            ),
+            "confirmed": row.get("confirmed"),
+            "not confirmed": row.get("confirmed") is False,
             f"responds in {row.get('share') or 0:.0%} of trials": (
                 "rate" in row
                 and row.get("share") not in (None, 1)

@@ -12,6 +12,7 @@ from drosim.analysis.meter import Meter
 from drosim.analysis.tasks import Measurement, Run, Task
 from drosim.backends.choice import choose
 from drosim.backends.protocol import Batch, Lane
+from drosim.backends.settling import settling_steps
 from drosim.base.cancelling import cancelled_by, stop_if_cancelled
 from drosim.connectome.connectome import Connectome
 from drosim.engine.closed_loop import ClosedLoop, lanes_to
@@ -85,6 +86,7 @@ class _Fork:
     """The control of one trial as far as the latest fork."""
 
     token: str
+    step: int
     snapshot: Snapshot
     activities: list[Activity]
 
@@ -148,9 +150,10 @@ class _ThreadBatch:
             return [meter.measurement(self._backend, is_lazy) for meter in meters]
 
     def _should_fork(self, run: Run, plan: Plan) -> bool:
-        pays = (
-            self._backend != "cuda" and run.same_until >= _FORK_STEPS and not run.control_was_lazy
-        )
+        spared = run.same_until + settling_steps(plan.network)
+        is_silencing = run.cells is not None and run.rate is None
+        pays = is_silencing and spared >= _FORK_STEPS and not run.control_was_lazy
+        pays = pays and self._backend != "cuda"
         return pays and plan.network.model.shortcuts.forking and not plan.experiment.has_body
 
     def _start_at_fork(self, run: Run, meter: Meter) -> int:
@@ -159,7 +162,7 @@ class _ThreadBatch:
         plan = self._plans.control(run)
         fork = self._fork
         is_same_trial = fork and (fork.token, fork.snapshot.trial) == (run.setup.token, run.trial)
-        if fork and is_same_trial and fork.snapshot.step <= run.same_until:
+        if fork and is_same_trial and fork.step <= run.same_until:
             batch.restore(plan.network, fork.snapshot)
             shared = fork.activities
         else:
@@ -172,7 +175,7 @@ class _ThreadBatch:
                 break
             shared.append(batch.advance({0: stimulus})[0])
             spikes += _size_of(shared[-1])
-        self._fork = _Fork(run.setup.token, batch.snapshot(0), shared)
+        self._fork = _Fork(run.setup.token, batch.step(0), batch.snapshot(0), shared)
         for activity in shared:
             meter.add(activity)
         return batch.step(0)

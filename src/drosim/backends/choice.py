@@ -9,6 +9,7 @@ from drosim.backends.cuda.device import GpuMemoryError, NoGpuError, UnusableGpuE
 from drosim.backends.protocol import Batch
 from drosim.backends.reference import ReferenceBatch
 from drosim.backends.settings import CpuSettings, CudaSettings, Tuned, default_settings, load_tuned
+from drosim.backends.settling import SettlingBatch
 from drosim.base.errors import InputError, shown, suggest
 from drosim.base.machine import free_memory
 from drosim.base.threads import cores_to_use
@@ -24,12 +25,16 @@ MOST_LANES = 32
 @dataclass(frozen=True)
 class Choice:
     name: str
-    create_batch: Callable[[int], Batch]  # with up to so many lanes
+    back_end: Callable[[int], Batch]
     concurrent_trials: int = 1
     settings: CpuSettings | CudaSettings | None = None
     tuned: Tuned = field(default_factory=dict)  # those that `drosim tune` has saved
     warnings: tuple[str, ...] = ()
     gpu: str | None = None
+
+    def create_batch(self, lanes: int) -> Batch:
+        """Returns a batch with up to so many lanes."""
+        return SettlingBatch(self.back_end(lanes))
 
 
 def obstacle(name: str) -> str | None:

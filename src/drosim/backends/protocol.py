@@ -25,10 +25,14 @@ class Batch(Protocol):
     """
 
     lanes: int  # only a GPU has more than one
-    # Steps that take well under a second even if the whole network storms. A caller that
-    # advances by no more than this stays responsive, and holds few spikes at once.
-    stride: int
     counts_spikes: bool  # on a device, to spare the host
+
+    @property
+    def stride(self) -> int:
+        """Steps that take well under a second even if the whole network storms.
+
+        A caller that advances by no more than this stays responsive, and holds few spikes at once.
+        """
 
     @property
     def is_lazy(self) -> bool:

@@ -10,11 +10,12 @@ from drosim.cli.output import say, say_json
 from drosim.cli.summary import summarise
 from drosim.engine import runs
 from drosim.engine.result import run_data
+from drosim.experiment.profile import PROFILES
 from drosim.inputs.fields import Keys
 
 
 def experiment_options(arguments: Namespace, needs_input: bool = True) -> Keys:
-    if needs_input and not arguments.experiment and not arguments.drive:
+    if needs_input and not (arguments.experiment or arguments.drive or _may_be_at_rest(arguments)):
         raise InputError(
             "There is nothing to run. Name an experiment file, a preset such as sugar-100hz, "
             "or a drive such as --drive 'sugar@100'."
@@ -33,20 +34,25 @@ def experiment_options(arguments: Namespace, needs_input: bool = True) -> Keys:
         "threads",
     )
     return {name: getattr(arguments, name) for name in names} | {
-        "drive": arguments.drive and [_parse_drive(text) for text in arguments.drive],
+        "drive": arguments.drive and [parse_drive(text) for text in arguments.drive],
         "silence": silences or None,
         "model": None if arguments.w_syn is None else {"w_syn": arguments.w_syn},
     }
 
 
-def _parse_drive(text: str) -> Keys:
+def _may_be_at_rest(arguments: Namespace) -> bool:
+    """Returns whether a profile of the user's own is named, with which cells may need no input."""
+    return arguments.profile not in (None, *PROFILES)
+
+
+def parse_drive(text: str, flag: str = "--drive") -> Keys:
     selector, at, rate = text.rpartition("@")
     try:
         if at:
             return {"neurons": selector, "rate": float(rate.lower().removesuffix("hz"))}
     except ValueError:
         pass
-    raise InputError(f"--drive {shown(text)} is not a selector and a rate in Hz, like 'sugar@100'.")
+    raise InputError(f"{flag} {shown(text)} is not a selector and a rate in Hz, like 'sugar@100'.")
 
 
 def run_and_report(arguments: Namespace, **options: Any) -> None:

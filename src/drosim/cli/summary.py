@@ -12,7 +12,7 @@ from drosim.experiment.stored import describe_experiment, entries_of
 from drosim.inputs.silence import Silencing
 from drosim.results.measures.behaviour import describe_behaviour
 from drosim.results.records import TrialSummary
-from drosim.results.responses import TypeGroups
+from drosim.results.responses import VERDICTS, TypeGroups
 from drosim.results.run_data import RunData
 from drosim.results.storm_warnings import StormTally, storm_label
 from drosim.results.storms import has_stormed
@@ -37,7 +37,9 @@ def summarise(run: RunData, folder: Path) -> None:
     )
     if len(trials) > _ROWS:
         say(f"and {len(trials) - _ROWS:,} more trials")
-    if rows := _most_active(folder, run):
+    if run.responses.is_at_rest:
+        _say_changes(run)
+    elif rows := _most_active(folder, run):
         what = (
             "A small loop went on firing"
             if StormTally(trials).is_only_a_loop
@@ -49,6 +51,38 @@ def summarise(run: RunData, folder: Path) -> None:
     if run.protocol.has_body:
         say(f"\n{describe_behaviour(run.views())}")
     say_notes(record)
+
+
+def _say_changes(run: RunData) -> None:
+    """Prints the types that were excited most, and those that were inhibited most."""
+    responses = run.responses
+    groups = responses.groups
+    before, rate = (
+        np.bincount(groups.group, rates.hz) / groups.sizes
+        for rates in (responses.before, responses.during)
+    )
+    if run.stormed:
+        say("\nThe network stormed: these rates are not a response to the stimulus alone.")
+    ranked = np.lexsort((-np.abs(rate - before), ~groups.is_typed))
+    is_stimulated = groups.roles[ranked] % 2 == 1
+    for sign in (1, -1):
+        has_sign = responses.verdicts[ranked] == sign
+        shown = [*ranked[has_sign & is_stimulated][:3], *ranked[has_sign & ~is_stimulated][:_ROWS]]
+        if shown:
+            say()
+            say_table(
+                (f"most {VERDICTS[sign]}", "neurons", "baseline Hz", "mean Hz", "change", ""),
+                [
+                    (
+                        run.shown(groups.name(index)),
+                        int(groups.sizes[index]),
+                        *map(float, (before[index], rate[index], rate[index] - before[index])),
+                        groups.remarks(index),
+                    )
+                    for index in shown
+                ],
+            )
+    say(f"\n{responses.describe_verdicts()}")
 
 
 def _trial_row(trial: TrialSummary) -> tuple[object, ...]:

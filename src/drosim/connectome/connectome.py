@@ -82,12 +82,6 @@ class Connectome:
         groups = [{"group": name, "selector": text} for name, text in self.groups.items()]
         return notebook_html(self, [self.citation], groups)
 
-    def kept(self, kind: str, key: object, make: Callable[[], Arrays]) -> Arrays:
-        """Returns what `make` works out from the graph, from disk if the graph is large."""
-        if self.n_edges < _WORTH_KEEPING:
-            return make()
-        return kept_on_disk(kind, (self.content_hash, key), make)
-
     @property
     def n_neurons(self) -> int:
         """How many neurons it has."""
@@ -170,6 +164,13 @@ class Connectome:
         """
         rows = self.annotations.take(self._indices(neurons, names))
         return to_frame(rows, self.synthetic)
+
+
+def kept_for(fly: Connectome, kind: str, key: object, make: Callable[[], Arrays]) -> Arrays:
+    """Returns what `make` works out from the graph, from disk if the graph is large."""
+    if fly.n_edges < _WORTH_KEEPING:
+        return make()
+    return kept_on_disk(kind, (fly.content_hash, key), make)
 
 
 def with_names(fly: Connectome, names: str | None) -> Connectome:

@@ -10,8 +10,10 @@ from drosim.backends.choice import choose
 from drosim.backends.protocol import Lane
 from drosim.base.arrays import NOBODY, Ints, Mask, marking
 from drosim.base.units import to_steps
+from drosim.experiment.resting import rest_is_disturbed
 from drosim.kernels.native import ieee_floats
 from drosim.plan.plan import Plan
+from drosim.results.returning import far_above
 from drosim.results.storms import WINDOW_MS, Background
 
 _WINDOWS = 4  # that it is watched for
@@ -25,13 +27,20 @@ def background_of(plan: Plan) -> Background | None:
     """
     cells = plan.network.physiology
     stirs = cells.stirs_by_itself if cells else plan.experiment.parameters.threshold_mv < 0
-    if not (stirs or (cells and cells.is_noisy)):
+    if not (stirs or plan.rest or (cells and cells.is_noisy)):
         return None
     if plan.family not in _KNOWN:
         alone = replace(plan, family=None)  # or the entry would keep its own key alive
+        noisy_windows = functools.cache(lambda: _by_window(alone, is_noisy=True))
+
+        def own_firers() -> Mask | None:
+            if alone.rest:
+                is_disturbed = rest_is_disturbed(alone.experiment)
+                return _far_above_rest(alone, noisy_windows()) if is_disturbed else None
+            return _own_firers(alone) if stirs else None
+
         _KNOWN[plan.family] = Background(
-            functools.cache(lambda: _own_firers(alone) if stirs else None),
-            functools.cache(lambda: _busiest_window(alone)),
+            functools.cache(own_firers), functools.cache(lambda: max(map(len, noisy_windows())))
         )
     return _KNOWN[plan.family]
 
@@ -52,8 +61,11 @@ def _own_firers(plan: Plan) -> Mask:
     return marking(plan.network.size, np.concatenate(_by_window(plan, is_noisy=False)))
 
 
-def _busiest_window(plan: Plan) -> int:
-    return max(map(len, _by_window(plan, is_noisy=True)))
+def _far_above_rest(plan: Plan, windows: list[Ints]) -> Mask:
+    """Returns the cells that fire so fast without input that a window may take them for a storm."""
+    assert plan.rest
+    counts = np.bincount(np.concatenate(windows), minlength=plan.network.size)
+    return far_above(counts, plan.rest.rate.astype(np.float64) * len(windows) * WINDOW_MS / 1000)
 
 
 @ieee_floats()

@@ -128,14 +128,18 @@ class Controls:
             places = np.searchsorted(injected, planned.injected)
             current[:, places] = scheduled[:, planned.current_channel]
             is_set = ~np.isnan(self.current)
-            own = self.plan.schedule.step_current(self.current[is_set], injected[is_set])
-            current[:, is_set] = own
+            mv = self.current[is_set]
+            if rest := self.plan.rest:  # which belongs to the brain, and not to the experiment
+                mv = rest.mv[injected[is_set]] + mv
+            current[:, is_set] = self.plan.schedule.step_current(mv, injected[is_set])
             self._current = scheduled, current
         return self._current[1]
 
     def without_input(self, first: int, stop: int, longest: int, like: int) -> Iterator[Stimulus]:
         chance = np.zeros((1, len(self.rate)), np.int64)
         current = np.zeros((1, len(self.current)), np.float32)
+        if settling := self.network.settling:
+            current[0] = settling.current[self.network.injected]
         for stimulus in self.plan.schedule.without_input(first, stop, longest, like):
             yield self._laid_over(stimulus, chance, current)
 

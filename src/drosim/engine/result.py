@@ -287,7 +287,7 @@ class Result:
             A row for each group, the highest first. `rate` is in Hz, as a mean over trials and over
             the group's `n_neurons`, silent ones included. `rate_sd` is its sample standard
             deviation over trials. `driven` and `silenced` count the neurons that were so; a
-            silenced one still fires.
+            silenced one still fires. A brain at rest also has its `baseline`, and the `change`.
 
         Examples:
             >>> result = drosim.run("standin", "sugar-100hz", trials=3)
@@ -318,6 +318,10 @@ class Result:
             if each_trial:
                 by_trial.append(counts / divisors)
         frame["rate"], frame["rate_sd"] = tally.rates(divisors)
+        if self._run.responses.is_at_rest:
+            baseline = np.bincount(group, self._run.responses.before.hz[chosen], len(frame))
+            frame["baseline"] = baseline / groups.sizes
+            frame["change"] = frame["rate"] - frame["baseline"]
         frame["driven"] = total(self._run.protocol.driven)
         frame["silenced"] = total(self._run.protocol.silenced)
         if self._run.protocol.graded.any():
@@ -327,6 +331,8 @@ class Result:
         if each_trial:
             frame["rate"] = np.array(by_trial).T[order].ravel()
             frame["trial"] = np.tile(np.arange(len(self.trials)), len(order))
+            if "change" in frame:
+                frame["change"] = frame["rate"] - frame["baseline"]
             frame = frame.drop(columns="rate_sd").set_index("trial", append=True)
         frame.attrs.update(synthetic=self.synthetic, stormed=self.stormed)
         return frame
@@ -360,7 +366,9 @@ class Result:
             >>> result.measure("sugar", measure="share")["value"].tolist()
             [1.0, 1.0]
         """
-        readouts = named_readouts(self._run.selecting, readout, chosen_measure(measure, indicator))
+        usual = "change" if self._run.responses.is_at_rest else "rate"
+        chosen = chosen_measure(measure, indicator, usual)
+        readouts = named_readouts(self._run.selecting, readout, chosen)
         for remark in readouts.remarks:
             warn(remark)
         trials = len(self.trials)

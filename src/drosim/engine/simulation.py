@@ -39,8 +39,9 @@ from drosim.kernels.native import ieee_floats
 from drosim.models.snapshot import Snapshot
 from drosim.plan.plan import make_plan
 from drosim.results.learning import NOTHING_PLASTIC, learning_table
+from drosim.results.returning import sustain_watch
 from drosim.results.storm_warnings import describe_onset, storm_advice
-from drosim.results.storms import RateWatch, SustainWatch
+from drosim.results.storms import RateWatch
 from drosim.senses.registry import SENSES
 
 if TYPE_CHECKING:
@@ -432,7 +433,7 @@ class Simulation:
             >>> sim.is_self_sustained()
             True
         """
-        watch = SustainWatch(self._plan, self._step, self._step, background_of(self._plan))
+        watch = sustain_watch(self._plan, self._step, self._step, background_of(self._plan))
         if not watch.can_be_tested:
             return None
         with self.fork() as twin, ieee_floats():
@@ -539,7 +540,7 @@ class Simulation:
         sim._begin(saved.controls, backend, threads)
         sim._running.restore(sim._network, saved.snapshot)
         sim._loop = ClosedLoop(sim._plan, 0, packed=saved.body) if saved.body else None
-        sim._step = saved.snapshot.step
+        sim._step = sim._running.step(0)
         sim._lag_ms = saved.lag_ms
         sim._storm.onset_ms = saved.storm_onset_ms
         sim._storm.recent = saved.recent_spikes

@@ -18,12 +18,14 @@ from drosim.experiment.profile import PROFILES, with_profile
 from drosim.experiment.sources import Profile, Request, is_of_profile
 from drosim.inputs.arena import ArenaKeys
 from drosim.inputs.body import BodyKeys
+from drosim.inputs.cells import OwnValues
 from drosim.inputs.drive import Drive
 from drosim.inputs.entry import Entry
 from drosim.inputs.fields import Fields, Keys
 from drosim.inputs.own_class import OwnClass
 from drosim.inputs.parameters import parse_parameters
 from drosim.inputs.registry import SECTIONS
+from drosim.inputs.rest import Rest
 from drosim.inputs.rewiring import Rewiring
 from drosim.inputs.section import Context, Section
 from drosim.models.parameters import Parameters
@@ -89,6 +91,7 @@ def parse_experiment(request: Request, fly: Connectome, threads: int | None) -> 
     context = Context(fly, parameters, duration, seed, threads)
     parser = _SectionParser(request, context)
     sections = [list(parser.entries_of(section)) for section in SECTIONS]
+    sections.insert(0, [e for rest in sections[SECTIONS.index(Rest)] for e in _noise_of(rest)])
     # Senses take time, and the first of them most, so every other fault is found before.
     senses = [list(parser.entries_of(sense)) for sense in reversed(SENSES)]
     entries = _with_organs(tuple(itertools.chain(*sections, *reversed(senses))), context, request)
@@ -173,6 +176,11 @@ class _SectionParser:
             else:
                 self.remarks.append(remark)
         return replace(section, is_of_profile=True)
+
+
+def _noise_of(rest: Section) -> list[OwnValues]:
+    assert isinstance(rest, Rest)
+    return rest.as_cells()
 
 
 def _with_organs(

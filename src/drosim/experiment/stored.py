@@ -16,9 +16,11 @@ from drosim.base.words import counted, spoken_time
 from drosim.connectome.connectome import Connectome
 from drosim.connectome.naming.vocabulary import TITLES
 from drosim.experiment.experiment import Experiment
+from drosim.experiment.resting import rest_is_disturbed
 from drosim.inputs.fields import Keys
 from drosim.inputs.parameters import describe_parameters, record_parameters
 from drosim.inputs.registry import SECTIONS
+from drosim.inputs.rest import Rest
 from drosim.inputs.section import Recorder, Section
 
 _MOST_CLAUSES = 6
@@ -52,6 +54,8 @@ def to_record(experiment: Experiment, fly: Connectome) -> tuple[ExperimentRecord
             )
         if any(entries) or section.name in _IN_EVERY_RECORD:
             sections[section.name] = entries if section.repeats else entries[0]
+    if rest_is_disturbed(experiment):
+        cast(list[dict[str, object]], sections[Rest.name])[0]["is_disturbed"] = True
     top: ExperimentRecord = {
         "connectome": fly.name,
         "duration": format_time(experiment.duration),

@@ -15,6 +15,8 @@ from drosim.base.units import step_at
 from drosim.connectome.connectome import Connectome
 from drosim.models.parameters import Parameters
 
+_FOR_EVER = 2**31  # steps
+
 
 @dataclass(frozen=True)
 class Pulses:
@@ -60,6 +62,25 @@ class Source:
         if self.pulses:
             return self.first + self.pulses.next_edge(since)
         return step + (self.hold or 1) - since % (self.hold or 1)
+
+
+@dataclass(frozen=True)
+class Resting:
+    """What keeps a brain at rest. The arrays other than `neurons` have an item for every neuron."""
+
+    neurons: Ints  # those with a current
+    mv: Floats
+    gain: Floats
+    rate: Floats  # Hz
+    seconds: float  # over which the rates were measured
+    settling_steps: int
+
+    @property
+    def current(self) -> Source:
+        """A table of one row, which never ends."""
+        columns = np.arange(len(self.neurons), dtype=np.int32)
+        row = self.mv[np.newaxis, self.neurons]
+        return Source(self.neurons, columns, row, 0, _FOR_EVER, _FOR_EVER)
 
 
 @dataclass(frozen=True)
@@ -140,6 +161,7 @@ class Draft:
         self.gains: list[tuple[Ints, float]] = []
         self.isolated: list[Ints] = []  # driven cells whose synaptic input is cut
         self.traced = NOBODY
+        self.rest: Resting | None = None
         # Model 2.
         self.own_values: list[tuple[Ints, Mapping[str, float], str]] = []  # with their place
         self.couplings: list[Coupling] = []

@@ -24,16 +24,7 @@ _COLUMNS = (
 def read_factors(entry: Entry) -> Floats | None:
     """Reads rows of sender, target and factor. A float32 holds any neuron's index exactly."""
     if "table" in entry:  # as a result stores them
-        stored = entry.get("table")
-        is_file = (
-            isinstance(stored, str)
-            and stored.endswith(".npy")
-            and (entry.folder / stored).is_file()
-        )
-        rows = _stored_rows(entry.folder / stored) if is_file else stored
-        if getattr(rows, "dtype", None) != np.float32 or rows.shape[1:] != (3,):
-            raise entry.fault("table", "is not as a result stores it. Use the key factors.")
-        return np.asarray(rows)
+        return stored_table(entry, 3, "Use the key factors.")
     if "factors" not in entry:
         return None
     given = entry.get("factors")
@@ -54,6 +45,18 @@ def read_factors(entry: Entry) -> Floats | None:
             "or times, keep the rows of one."
         )
     return rows
+
+
+def stored_table(entry: Entry, width: int, advice: str) -> Floats:
+    """Reads the key `table` as a result stores it: an array, or the name of its file."""
+    stored = entry.get("table")
+    is_file = (
+        isinstance(stored, str) and stored.endswith(".npy") and (entry.folder / stored).is_file()
+    )
+    rows = _stored_rows(entry.folder / stored) if is_file else stored
+    if getattr(rows, "dtype", None) != np.float32 or rows.shape[1:] != (width,):
+        raise entry.fault("table", f"is not as a result stores it. {advice}")
+    return np.asarray(rows)
 
 
 def _stored_rows(path: Path) -> Any:

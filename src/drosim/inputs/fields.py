@@ -3,7 +3,7 @@
 import numbers
 import os
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -21,6 +21,8 @@ TABLES_WITHIN = ("signs", "eye", "nose", "options")
 
 def plain_values(value: object) -> Any:
     """Returns some keys' values as a TOML file would hold them."""
+    if hasattr(value, "isna") and getattr(value, "ndim", 0) == 2:  # a data frame
+        return plain_values(dict(cast(Any, value).items()))
     if isinstance(value, Mapping):
         return {str(key): plain_values(each) for key, each in value.items() if each is not None}
     if isinstance(value, str | bool | int | float):

@@ -7,7 +7,7 @@ import numpy as np
 
 from drosim.base.arrays import Arrays, Ints, runs_of
 from drosim.base.memo import Cached, Memo, content_of
-from drosim.connectome.connectome import Connectome
+from drosim.connectome.connectome import Connectome, kept_for
 from drosim.inputs.draft import Draft, Scaling
 from drosim.inputs.entry import Cells, Entry
 from drosim.inputs.fields import Keys
@@ -92,7 +92,7 @@ def _by_input(
         totals = np.bincount(graph.targets[edges], graph.synapses[edges], len(graph.ids))
         return {"synapses": totals[targets]}
 
-    synapses = fly.kept("input", (content_of(senders, targets), least), counted)["synapses"]
+    synapses = kept_for(fly, "input", (content_of(senders, targets), least), counted)["synapses"]
     step = np.searchsorted(np.sqrt(_STEPS[1:] * _STEPS[:-1]), synapses)
     return [
         (float(_STEPS[n]), targets[(step == n) & (synapses > 0)])

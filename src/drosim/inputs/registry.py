@@ -10,11 +10,13 @@ from drosim.inputs.gap import Gap
 from drosim.inputs.pathway import Pathway
 from drosim.inputs.plasticity import Plasticity
 from drosim.inputs.probes import Probes
+from drosim.inputs.rest import Rest
 from drosim.inputs.rewiring import Rewiring
 from drosim.inputs.section import Section
 from drosim.inputs.silence import Silencing
 
 SECTIONS: list[type[Section]] = [
+    Rest,
     Drive,
     Current,
     Silencing,

@@ -10,6 +10,7 @@ from drosim.base.arrays import Arrays, Floats, Ints, Longs, Mask
 from drosim.models.constants import Constants
 from drosim.models.parameters import Parameters
 from drosim.models.physiology.tables import Physiology
+from drosim.models.stimulus import Settling
 from drosim.models.wiring import Wiring
 
 
@@ -106,6 +107,7 @@ class Network:
     current_channel: Ints  # each injected neuron's column in a stimulus's `current`
     traced: Ints
     physiology: Physiology | None = None  # in model 2
+    settling: Settling | None = None  # of a brain at rest
 
     @property
     def ids(self) -> Longs:

@@ -27,6 +27,15 @@ class Stimulus:
     is_noisy: bool = False
 
 
+@dataclass(frozen=True)
+class Settling:
+    """The input under which a network comes to rest, in the steps before a trial's first."""
+
+    steps: int  # whole delays
+    current: Floats  # the model's d, by neuron
+    is_noisy: bool
+
+
 class Released(NamedTuple):
     """What graded cells sent, in order of step and then neuron. A silenced one sends nothing."""
 

@@ -13,6 +13,7 @@ from drosim.connectome.signs import mixed_types_note
 from drosim.experiment.experiment import Experiment
 from drosim.experiment.profile import PROFILES
 from drosim.experiment.profile_limits import Use, profile_limits
+from drosim.experiment.resting import DISTURBED, rest_is_disturbed
 from drosim.inputs.body import BodyKeys
 from drosim.inputs.current import Current
 from drosim.inputs.drive import Drive
@@ -40,7 +41,10 @@ def caveats(
     wiring = network.wiring
     cells = network.physiology
     has_background = bool(cells and (cells.is_noisy or cells.stirs_by_itself))
+    has_background |= network.settling is not None
     yield from _on_connectome(fly, experiment)
+    if rest_is_disturbed(experiment):
+        yield DISTURBED
     yield from experiment.remarks
     drives = experiment.each(Drive)
     currents = experiment.each(Current)

@@ -16,7 +16,7 @@ from drosim.connectome.connectome import Connectome
 from drosim.experiment.experiment import Experiment
 from drosim.experiment.stimulated import stimulated_by, thresholds_of
 from drosim.inputs.current import Current
-from drosim.inputs.draft import Draft, Silence
+from drosim.inputs.draft import Draft, Resting, Silence
 from drosim.inputs.drive import Drive
 from drosim.inputs.probes import Probes
 from drosim.inputs.registry import SECTIONS
@@ -65,6 +65,10 @@ class Plan:
         physiology = self.network.physiology
         own = record_constants(self.schedule.draft, physiology) if physiology else {}
         return cast(ConstantsRecord, {**self.network.constants.to_record(), **own})
+
+    @property
+    def rest(self) -> Resting | None:
+        return self.schedule.draft.rest
 
     @property
     def learning_steps(self) -> list[int]:
@@ -142,6 +146,7 @@ def make_plan(
         current_channel=schedule.currents.channel,
         traced=draft.traced,
         physiology=physiology,
+        settling=schedule.settling,
     )
     drives, currents = (
         [(entry.cells.indices, entry.steady_level) for entry in entries]
@@ -172,12 +177,13 @@ def _check_learning_record(
 
 def _synaptic_weights(draft: Draft) -> Floats:
     gains = [(content_of(neurons), factor) for neurons, factor in draft.gains]
-    key = draft.parameters.w_syn, content_of(*draft.isolated), *gains
+    at_rest = draft.rest.gain if draft.rest else None
+    key = draft.parameters.w_syn, content_of(at_rest, *draft.isolated), *gains
     return draft.fly.cache[_WEIGHTS].get(key, lambda: _with_gains(draft))
 
 
 def _with_gains(draft: Draft) -> Floats:
-    gain = np.ones(draft.fly.n_neurons)
+    gain = draft.rest.gain.astype(np.float64) if draft.rest else np.ones(draft.fly.n_neurons)
     with np.errstate(over="ignore", invalid="ignore"):
         for neurons, factor in (*((cells, 0.0) for cells in draft.isolated), *draft.gains):
             gain[neurons] *= factor

@@ -40,6 +40,15 @@ def relabel(draft: Draft, seed: int) -> None:
         replace(s, senders=moved(s.senders), targets=moved(s.targets)) for s in draft.scalings
     ]
     draft.gains = [(moved(neurons), factor) for neurons, factor in draft.gains]
+    if rest := draft.rest:
+        old = np.argsort(new)
+        draft.rest = replace(
+            rest,
+            neurons=moved(rest.neurons),
+            mv=rest.mv[old],
+            gain=rest.gain[old],
+            rate=rest.rate[old],
+        )
     draft.own_values = [(moved(neurons), values, at) for neurons, values, at in draft.own_values]
     draft.couplings = [
         replace(c, senders=moved(c.senders), receivers=moved(c.receivers)) for c in draft.couplings

@@ -12,7 +12,7 @@ from drosim.base.arrays import NOBODY, Doubles, Floats, Ints, Longs, Mask, marki
 from drosim.inputs.draft import Draft, KickList, Silence, Source
 from drosim.kernels.native import ieee_floats
 from drosim.models.physiology.tables import Physiology
-from drosim.models.stimulus import Stimulus
+from drosim.models.stimulus import Settling, Stimulus
 from drosim.plan.channels import Channels
 
 # Values in one stimulus's table, so that a long table is never in memory whole.
@@ -38,15 +38,28 @@ class Schedule:
         self._dt = draft.parameters.dt
         self._leak = 1 - (physiology.membrane_decay if physiology else np.array([membrane_decay]))
         self._kind = physiology.tables["kind"] if physiology and len(self._leak) > 1 else None
-        self._noise_stops = draft.noise_stops if physiology and physiology.is_noisy else 0
+        is_noisy = bool(physiology and physiology.is_noisy)
+        # At rest, noise is part of the brain, and not an input that ends.
+        self._noise_stops = draft.noise_stops if is_noisy and not draft.rest else 0
+        self._is_always_noisy = is_noisy and draft.rest is not None
         self._kick_lists = draft.kick_lists
         self._silences = draft.silences
-        self.injected = _union(draft.currents)
+        currents = draft.currents
+        if draft.rest and len(draft.rest.neurons):
+            currents = [draft.rest.current, *currents]
+        self.injected = _union(currents)
         self.silenced = _union(draft.silences)
         kinds = None if self._kind is None else self._kind[self.injected]
-        self.currents = Channels(draft.currents, self.injected, kinds)
+        self.currents = Channels(currents, self.injected, kinds)
         self._in_channel = np.zeros(self.currents.count, np.int32)  # a neuron of each
         self._in_channel[self.currents.channel] = self.injected
+        self.settling = None
+        self._idle_current = np.zeros((1, self.currents.count), np.float32)
+        if rest := draft.rest:
+            everyone = np.arange(self._size, dtype=np.int32)
+            current = self.step_current(rest.mv.astype(np.float64) + 0.0, everyone)
+            self.settling = Settling(rest.settling_steps, current, is_noisy)
+            self._idle_current[0] = current[self._in_channel]
         self._take_drives(draft)
 
     def with_drives_of(self, draft: Draft) -> "Schedule":
@@ -95,18 +108,21 @@ class Schedule:
             first = end
 
     def without_input(self, first: int, stop: int, longest: int, like: int) -> Iterator[Stimulus]:
-        """Yields stimuli with all input and noise off, and the silences of step `like`."""
-        chance = np.zeros((1, self.drives.count), np.int64)
-        current = np.zeros((1, self.currents.count), np.float32)
+        """Yields stimuli with the silences of step `like`, and with all input and noise off but
+        what keeps a brain at rest.
+        """
+        levels = np.zeros((1, self.drives.count), np.int64), self._idle_current
         silenced, held, *_ = self._period_at(like)
         for start in range(first, stop, longest):
             steps = min(longest, stop - start)
-            yield Stimulus(start, steps, chance, current, NOBODY, NOBODY, silenced, held)
+            yield Stimulus(
+                start, steps, *levels, NOBODY, NOBODY, silenced, held, self._is_always_noisy
+            )
 
     def _between_changes(
         self, first: int, stop: int, longest: int, widths: tuple[int, int]
     ) -> Iterator[Stimulus]:
-        is_noisy = first < self._noise_stops
+        is_noisy = self._is_always_noisy or first < self._noise_stops
         period = self._period_at(first)
         silenced, held, varying, _ = period
         width = max(itertools.compress(widths, varying), default=0)

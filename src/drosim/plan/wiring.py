@@ -6,6 +6,7 @@ import numpy as np
 
 from drosim.base.arrays import Arrays
 from drosim.base.memo import Cached, Memo, content_of
+from drosim.connectome.connectome import kept_for
 from drosim.connectome.graph import Graph
 from drosim.connectome.shuffle import shuffled
 from drosim.connectome.variants import resampled
@@ -33,7 +34,7 @@ def prepared_wiring(draft: Draft) -> Wiring:
         make = functools.partial(bundles_of, graph, draft.scalings)
         # A redrawn graph is seldom met again.
         is_stored = graph is draft.fly.graph
-        return draft.fly.kept("bundles", ends, make) if is_stored and factors else make()
+        return kept_for(draft.fly, "bundles", ends, make) if is_stored and factors else make()
 
     def wire() -> Wiring:
         """Builds the wiring.

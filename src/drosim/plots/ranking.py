@@ -45,11 +45,13 @@ class Ranking:
         self._group[chosen] = group
         hz = response = run.activity.mean_rates(stretch)
         if run.responses.baseline:
-            response = run.activity.mean_rates(
-                run.responses.baseline.during
-            ) - run.activity.mean_rates(run.responses.baseline.before)
+            response = run.responses.change
         fired, named, strength = (np.bincount(group, v[chosen]) for v in (hz, is_named, response))
-        order = np.lexsort((-np.abs(strength) / self.sizes, named == 0))
+        # At rest, chance alone moves a single cell further than inhibition can.
+        is_found = run.responses.verdicts[run.responses.groups.group] != 0
+        found = np.bincount(group, is_found[chosen])
+        fired += found
+        order = np.lexsort((-np.abs(strength) / self.sizes, named == 0, found == 0))
         self.order: Longs = order[fired[order] > 0]
 
     def of_role(self, is_stimulated: bool) -> Longs:

@@ -145,7 +145,7 @@ class RunPlots:
 
         With a baseline, each bar begins at it.
         """
-        rows = [row for row in self._run.responses.rows if not row["stimulated"]][: row_count(top)]
+        rows = self._run.responses.leading(row_count(top))
         colours = [figures.SILENCED if row["role"] else figures.RESPONSE for row in rows]
         spread = [row["rate_sd"] or 0 for row in rows]
         hz, before = (np.array([row[key] or 0 for row in rows]) for key in ("rate", "baseline"))

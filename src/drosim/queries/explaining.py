@@ -4,7 +4,7 @@ import os
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
 
 import numpy as np
 import pyarrow as pa
@@ -50,6 +50,7 @@ class Totals(TypedDict):
     mv: float
     held: float  # the share of the stretch, as a mean over them
     graded: int
+    baseline: NotRequired[float]  # Hz, of a brain at rest; its mV are then changes from that
 
 
 class Explanation:
@@ -200,6 +201,8 @@ def explain(
         "held": float(influence.held_share[cells].mean()),
         "graded": int(run.protocol.graded[cells].sum()),
     }
+    if run.responses.is_at_rest:
+        totals["baseline"] = float(run.responses.before.hz[cells].mean())
     return Explanation(totals, _input_table(grouping, mv, influence.hz), circuit)
 
 
@@ -219,6 +222,14 @@ def describe_totals(totals: Totals) -> str:
     how_far = " in part" if totals["held"] < 1 else ""
     held = f"was held at rest{how_far}, and a held cell takes no input"
     verb = "released as if firing" if totals["graded"] else "fired"
+    if "baseline" in totals:
+        return (
+            f"From {totals['start_ms']:g} to {totals['stop_ms']:g} ms, {totals['neurons']} "
+            f"({counted(totals['n_neurons'], 'neuron')}) {verb} at {totals['rate']:.3g} Hz, "
+            f"against {totals['baseline']:.3g} at rest. Changes of input from rest raised the "
+            f"voltage by {totals['excitation_mv']:.3g} mV, and lowered it by "
+            f"{abs(totals['inhibition_mv']):.3g}." + (f" It {held}." if totals["held"] else "")
+        )
     return (
         f"From {totals['start_ms']:g} to {totals['stop_ms']:g} ms, {totals['neurons']} "
         f"({counted(totals['n_neurons'], 'neuron')}) "
@@ -254,7 +265,8 @@ def _input_table(grouping: Grouping, mv: Doubles, hz: Doubles) -> pa.Table:
 
 
 def _caveats(run: RunData, plan: Plan, cells: Ints) -> list[str]:
-    direct = np.isin(cells, np.append(plan.network.driven, plan.network.injected)).sum()
+    injected = (current.neurons for current in plan.schedule.draft.currents)
+    direct = np.isin(cells, np.concatenate([plan.network.driven, *injected])).sum()
     ends = [
         end.indices for gap in plan.experiment.each(Gap) for end in (gap.senders, gap.receivers)
     ]

@@ -2,6 +2,7 @@
 
 import collections
 import itertools
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from drosim.engine.closed_loop import ClosedLoop, lanes_to
 from drosim.inputs.cells import by_neuron
 from drosim.inputs.draft import Silence
 from drosim.kernels.native import ieee_floats
+from drosim.models.physiology.values import CellValues
 from drosim.models.stimulus import WHOLE_SPIKE
 from drosim.plan.plan import Plan
 from drosim.results.run_data import RunData
@@ -22,7 +24,8 @@ from drosim.results.run_data import RunData
 class Influence:
     """What each neuron has given the others.
 
-    `mv` has a row for each of the `senders`, which released something, and a column for all.
+    `mv` has a row for each of the `senders`, which released something, and a column for all. In a
+    brain at rest, it is the change from what they give there.
     """
 
     def __init__(self, run: RunData, plan: Plan, stretch: tuple[int, int], trials: range) -> None:
@@ -38,8 +41,9 @@ class Influence:
         ]
         per_ms = 1 / (len(trials) * (stretch[1] - stretch[0]) * run.dt)
         self.hz: Doubles = 1000 * per_ms * np.sum([released for released, _ in sent], axis=0)
-        self.senders: Ints = np.flatnonzero(self.hz).astype(np.int32)
         own = [(neurons, values) for neurons, values, _ in draft.own_values]
+        at_rest = _released_at_rest(run, own)
+        self.senders: Ints = np.flatnonzero(self.hz + at_rest).astype(np.int32)
         tau = by_neuron(network.size, "tau_synapse", plan.experiment.parameters.tau_synapse, own)
         self.held_share = np.zeros(network.size)  # of the stretch, by neuron
         self.mv: Any = 0
@@ -48,7 +52,8 @@ class Influence:
             is_held = marking(network.size, np.concatenate([NOBODY, *now]))
             self.held_share += is_held * (stop - first) / (stretch[1] - stretch[0])
             mv_each = network.w * tau * per_ms * ~is_held  # of one synapse and spike, by target
-            self.mv = self.mv + self._weighed(plan, released, learned, mv_each)
+            more = released - at_rest * len(trials) * (stop - first) * run.dt / 1000
+            self.mv = self.mv + self._weighed(plan, more, learned, mv_each)
 
     def _weighed(
         self, plan: Plan, released: Doubles, learned: Doubles | None, mv_each: Doubles
@@ -77,6 +82,16 @@ class Influence:
         pre, post = (ends[learned != 0] for ends in plan.network.physiology.edge_ends)
         places = np.searchsorted(self.senders, pre), post
         return csr_array((learned[learned != 0], places), (len(self.senders), len(self.hz)))
+
+
+def _released_at_rest(run: RunData, own: list[tuple[Ints, Mapping[str, float]]]) -> Doubles:
+    """Returns each neuron's release in spikes a second, or zeros unless the brain is at rest."""
+    size = len(run.ids)
+    if not run.responses.is_at_rest:
+        return np.zeros(size)
+    hz = run.responses.before.hz
+    recovery = by_neuron(size, "tau_recovery", CellValues.tau_recovery, own) / 1000
+    return hz / (1 + by_neuron(size, "depression", 0, own) * hz * recovery)
 
 
 def needs_repeating(run: RunData, plan: Plan) -> bool:

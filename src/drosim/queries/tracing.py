@@ -50,7 +50,7 @@ def trace(
     nodes: list[CircuitNode] = []
     for node, name, members in zip(kept, names, cells, strict=True):
         is_target = node in graph.targets
-        shown = members if is_target else members[influence.hz[members] > 0]
+        shown = members if is_target else members[np.isin(members, influence.senders)]
         role: Any = "stimulated" if graph.is_stimulated[node] else "between"
         nodes.append(
             {

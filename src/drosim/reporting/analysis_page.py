@@ -30,7 +30,7 @@ def analysis_page(analysis: AnalysisData) -> Page:
         record=analysis.record,
         stormed=analysis.stormed,
         headings=view.label_headings() | unit | numbers | {"remarks": "Remarks"},
-        rows=list(map(shown, analysis.table.to_pylist())),
+        rows=list(map(shown, view.reported_rows())),
         leading=list(map(shown, view.leading_rows(LEADING_ROWS))) if view.is_ranked else [],
         table_caption=caption,
         pictures=[picture(*figure) for figure in view.figures()],

@@ -35,16 +35,22 @@ _EXPLAINED = 3
 def run_page(result: RunData) -> Page:
     record = result.record
     known = result.selecting.lexicon.paper_names
-    responding = [row for row in result.responses.rows if not row["stimulated"]]
+    responding = result.responses.responding
     rows = [
         {
             **row,
             "known_as": known.get(row["type"]),
-            "remarks": result.responses.groups.remarks(row["group"]),
+            "remarks": ", ".join(
+                filter(None, [row["verdict"], result.responses.groups.remarks(row["group"])])
+            ),
         }
         for row in result.responses.rows
     ]
     neurons = counted(sum(row["n_active"] for row in responding), "unstimulated neuron")
+    answer = f"{neurons} {'fired' if result.responses.baseline else 'responded'}."
+    if result.responses.is_at_rest:
+        answer = result.responses.describe_verdicts()
+    is_leading = {row["group"] for row in result.responses.leading(LEADING_ROWS)}
     spikes = counted(sum(trial["n_spikes"] for trial in result.trials), "spike")
     plot = RunPlots(result)
     diagram, notes = _diagram(result, responding)
@@ -72,8 +78,7 @@ def run_page(result: RunData) -> Page:
         title="Run",
         sentences=[describe_experiment(record["experiment"]), *notes],
         answer=(
-            f"{neurons} {'fired' if result.responses.baseline else 'responded'}. "
-            f"The run had {spikes} in all."
+            f"{answer} The run had {spikes} in all."
             + (f" {describe_behaviour(result.views())}" if result.protocol.has_body else "")
         ),
         record=record,
@@ -92,7 +97,7 @@ def run_page(result: RunData) -> Page:
             "remarks": "Remarks",
         },
         rows=rows,
-        leading=[row for row in rows if not row["stimulated"]][:LEADING_ROWS],
+        leading=[row for row in rows if row["group"] in is_leading],
         table_caption="Each type that fired; a cell without a type has its ID. "
         "Rate is the mean over the type's cells, with its SD over trials. "
         "Latency is the median time to the type's first spike from "
@@ -157,13 +162,13 @@ def _diagram(result: RunData, responding: list[Response]) -> tuple[list[Picture]
 
 
 def _on_baseline(result: RunData) -> str:
-    if result.responses.baseline:
+    if baseline := result.responses.baseline:
         before, during = (
-            f"{a * result.dt:g} to {b * result.dt:g} ms"
-            for a, b in astuple(result.responses.baseline)
+            f"from {span[0] * result.dt:g} to {span[1] * result.dt:g} ms" if span else "at rest"
+            for span in astuple(baseline)
         )
         return (
-            f" Baseline is the rate from {before}, and Rate that from {during}. The largest "
+            f" Baseline is the rate {before}, and Rate that {during}. The largest "
             "changes come first."
         )
     if any(entry.get("noise") for entry in entries_of(result.experiment, OwnValues)):

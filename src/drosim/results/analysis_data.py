@@ -23,6 +23,7 @@ from drosim.tables.encoding import decode
 FORMAT = 1
 TRIALS = "trials.parquet"
 CELLS = "cells.parquet"
+PROFILE = "profile.toml"
 SIGNIFICANT = 0.05  # the q below which an effect counts as found
 
 Part = Any  # the content of a further file: an Arrow table, an array or a text

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from drosim.base.arrays import Arrays, Floats, Ints, to_numpy
+from drosim.base.arrays import Arrays, Doubles, Floats, Ints, to_numpy
 from drosim.models.stimulus import Released
 from drosim.results.spool import BLOCK_VALUES
 from drosim.results.trial_log import TrialLog
@@ -39,6 +39,9 @@ class TrialArrays(Protocol):
     def trajectory(self) -> pa.Table:
         """Returns the trajectory of all trials, in a run with a body."""
 
+    def resting_rates(self) -> Doubles:
+        """Returns each neuron's Hz at rest, in a run with [[rest]]."""
+
     def sensed(self) -> Callable[[int], Iterator[NDArray[np.uint16]]] | None:
         """Returns what a body's senses gave the brain, by trial; None unless it was kept."""
 
@@ -51,17 +54,23 @@ class ArraysInMemory:
         self._voltages: list[Floats] = []
         self._learning: list[list[pa.Table]] = []
         self._trajectory: list[pa.Table] = []
+        self._resting_rates = np.empty(0)
 
     def add(self, log: TrialLog) -> None:
         self._spikes.append((log.step.whole(), log.neuron.whole()))
         self._released.append(Released(*(spool.whole() for spool in log.released)))
         self._states.append(log.state)
+        if rest := log.plan.rest:
+            self._resting_rates = rest.rate.astype(np.float64)
         self._voltages.append(log.voltage.whole())
         self._learning.append(list(log.learning()))
         self._trajectory += log.behaviour.trajectory() if log.behaviour else ()
 
     def trajectory(self) -> pa.Table:
         return pa.concat_tables(self._trajectory)
+
+    def resting_rates(self) -> Doubles:
+        return self._resting_rates
 
     def sensed(self) -> None:
         return None

@@ -6,7 +6,7 @@ import pyarrow as pa
 from drosim.base.arrays import Doubles, Longs, seconds_at
 from drosim.base.errors import warn
 from drosim.inputs.fields import Fields
-from drosim.results.indicators import Indicator
+from drosim.results.indicators import Indicator, relative
 from drosim.results.run_data import RunData
 from drosim.results.time_courses import Rows, bin_edges, mean_and_error
 
@@ -28,16 +28,25 @@ def dff_table(
         asked = Fields({"saturation": saturation}, "dff", ["saturation"])
         if not asked.amount("saturation", None):
             raise asked.fault("saturation", "is the largest ΔF/F, and must be above 0.")
-    cells = np.flatnonzero((rows.of_neuron < len(rows)) & run.activity.fired)
+    is_active = run.activity.fired | (run.responses.before.hz > 0)
+    cells = np.flatnonzero((rows.of_neuron < len(rows)) & is_active)
     edges = bin_edges(run, width, stretch, max(len(cells), len(rows)), "dff")
     row = rows.of_neuron[cells]
     means = csr_array((1 / rows.sizes[row], (row, np.arange(len(cells)))), (len(rows), len(cells)))
     amplitude, *taus = indicator.exponentials()
 
+    def saturated(dff: Doubles) -> Doubles:
+        return dff / (1 + np.abs(dff) / saturation) if saturation else dff
+
     def of_trial(trial: int) -> Doubles:
-        decay, rise = (_filtered(run, trial, cells, edges[1:], tau) for tau in taus)
-        dff = amplitude * (decay - rise)
-        shown: Doubles = means @ (dff / (1 + np.abs(dff) / saturation) if saturation else dff)
+        per_ms = run.trial(trial).baseline.hz[cells, np.newaxis] / 1000
+        decay, rise = (
+            _filtered(run, trial, cells, edges[1:], tau)
+            + per_ms * tau * np.exp(-edges[1:] * run.dt / tau)  # from before the trial
+            for tau in taus
+        )
+        steady = per_ms * amplitude * (taus[0] - taus[1])
+        shown: Doubles = means @ relative(saturated(amplitude * (decay - rise)), saturated(steady))
         return shown
 
     mean, error = mean_and_error(map(of_trial, range(len(run.trials))))

@@ -10,13 +10,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from drosim.base.arrays import Arrays, Floats, Ints, find_sorted, to_numpy
+from drosim.base.arrays import Arrays, Doubles, Floats, Ints, find_sorted, to_numpy
 from drosim.base.errors import DrosimError, InputError, raise_if_out_of_memory
 from drosim.base.files import read_versioned
 from drosim.base.folders import (
     ANALYSIS_RECORD,
     LEARNING,
     NEURONS,
+    RATES,
     RECORD,
     RELEASE,
     SENSED,
@@ -98,6 +99,7 @@ class ArraysInFolder:
         self._ids = ids
         self._identities = {name: self._identify(name) for name in self._names}
         self._files: dict[str, _TrialFile] = {}
+        self._resting_rates: Doubles | None = None
 
     def spikes(self, trial: int, first: int, stop: int) -> Iterator[Spikes]:
         for step, neuron in self._read(SPIKES, ("step", "id"), trial, first, stop):
@@ -138,6 +140,13 @@ class ArraysInFolder:
         # Not by read_table, which imports pandas.
         with reading(self._folder, TRAJECTORY), pq.ParquetFile(self._folder / TRAJECTORY) as file:
             return file.read()
+
+    def resting_rates(self) -> Doubles:
+        self._check_unchanged(RATES)
+        if self._resting_rates is None:
+            with reading(self._folder, RATES), pq.ParquetFile(self._folder / RATES) as file:
+                self._resting_rates = to_numpy(file.read(["rest"])["rest"])
+        return self._resting_rates
 
     def sensed(self) -> Callable[[int], Iterator[NDArray[np.uint16]]] | None:
         return self._sensed_in if TRAJECTORY in self._names else None

@@ -25,6 +25,7 @@ from drosim.base.folders import (
     VOLTAGE,
 )
 from drosim.connectome.annotations import annotations_key
+from drosim.connectome.connectome import kept_for
 from drosim.models.stimulus import WHOLE_SPIKE
 from drosim.plan.plan import Plan
 from drosim.results.rates import Tally
@@ -112,7 +113,7 @@ class FolderWriter(contextlib.ExitStack):
             return {"bytes": np.frombuffer(self._as_parquet(fly.annotations), np.uint8)}
 
         key = pa.__version__, self._metadata, annotations_key(fly.annotations)
-        return fly.kept("neurons", key, written)["bytes"].data
+        return kept_for(fly, "neurons", key, written)["bytes"].data
 
     def _as_parquet(self, table: pa.Table) -> pa.Buffer:
         pq.write_table(
@@ -160,6 +161,8 @@ class FolderWriter(contextlib.ExitStack):
             "silenced": np.isin(everyone, plan.schedule.silenced),
             "stimulated": plan.stimulated,
         }
+        if plan.rest:
+            columns["rest"] = plan.rest.rate.astype(np.float64)
         if len(self._graded):
             columns["graded"] = np.isin(everyone, self._graded)
         table = plan.connectome.annotations.select(["id", "type", "side"])

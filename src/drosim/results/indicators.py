@@ -5,8 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from drosim.base.arrays import Doubles
 from drosim.base.errors import InputError, shown, suggest
 from drosim.inputs.fields import Fields, Keys
+
+_DIMMEST = 0.05  # of a silent cell's fluorescence
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,12 @@ class Indicator:
 
         ratio = brentq(left_at_half, 1.001, 1e9)
         return self.peak / shape(self.time_to_peak, ratio), *taus(ratio)
+
+
+def relative(above_silence: Doubles, at_baseline: Doubles) -> Doubles:
+    """Returns (F − F₀)/F₀ from both as ΔF/F of a silent cell."""
+    # An indicator that dims with activity cannot go below darkness.
+    return (above_silence - at_baseline) / np.maximum(1 + at_baseline, _DIMMEST)
 
 
 INDICATORS = {

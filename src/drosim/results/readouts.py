@@ -119,16 +119,24 @@ class Measuring:
         self.windows = np.zeros((len(readouts), 2), np.int64)
         self.divisors = np.empty(len(readouts))  # from raw values to their units
         self.one_spike = np.empty(len(readouts))  # in raw values
+        # A baseline that all trials share has an error too: this share of one trial's variance.
+        self.shared_variance = np.zeros(len(readouts))
         self._dt = setting.parameters.dt
+        is_at_rest = setting.rest_seconds is not None
+        needs_baseline = any(batch.measure.needs_baseline(is_at_rest) for batch in readouts.batches)
+        self.before = setting.timeline().before if needs_baseline else None
         for measure, own, places, groups in readouts.batches:
             start, stop = own or span
             first, end = stretch_of_run(start, stop, setting.steps, self._dt, place)
             if measure.counts_from_onset and start is None:
-                first = min(setting.onset(), end)
+                first = min(setting.timeline().onset.step, end)
             seconds = (end - first) * self._dt / 1000
             self.windows[places] = first, end
             self.divisors[places] = measure.divisors(groups.sizes, seconds)
             self.one_spike[places] = measure.one_spike(setting, groups.sizes, seconds)
+
+            if setting.rest_seconds and not self.before:
+                self.shared_variance[places] = measure.seconds_seen(seconds) / setting.rest_seconds
 
     def window_of(self, place: int) -> Window:
         first, stop = self.windows[place].tolist()

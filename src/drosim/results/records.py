@@ -79,6 +79,8 @@ class Question(TypedDict, total=False):
     control: bool
     free: dict[str, list[Any]]
     search: dict[str, float]
+    shortlist: int
+    noise: float | None
 
 
 class ReadoutRecord(TypedDict):
@@ -101,6 +103,16 @@ class Calibration(TypedDict):
     rate: NotRequired[float]
     has_interval: NotRequired[bool]
     persistence_chance_below: NotRequired[float]
+
+
+class BalanceRecord(TypedDict):
+    settled: bool
+    cells: int
+    near_aim: float  # the share of them
+    running_away: int
+    lasting_after_kicks: int  # cells
+    scaled: int
+    extreme: int
 
 
 class AnalysisRecord(FolderRecord):
@@ -128,6 +140,7 @@ class AnalysisRecord(FolderRecord):
     resumed_trials: NotRequired[int]
     candidates: NotRequired[int]
     calibration: NotRequired[Calibration]
+    balance: NotRequired[BalanceRecord]
     control_experiment: NotRequired[ExperimentRecord]
     digests: NotRequired[list[list[str]]]
 
@@ -141,6 +154,7 @@ class Response(TypedDict):
     role: str
     graded: bool
     stimulated: bool
+    verdict: str | None  # in a brain at rest: excited or inhibited, beyond chance
     n_neurons: int
     n_active: int
     rate: float

@@ -22,6 +22,7 @@ from drosim.inputs.entry import Cells
 from drosim.inputs.fields import Keys
 from drosim.inputs.plasticity import Plasticity
 from drosim.inputs.probes import Probes
+from drosim.inputs.rest import Rest
 from drosim.inputs.section import Section
 from drosim.inputs.silence import Silencing
 from drosim.models.parameters import Parameters
@@ -45,6 +46,8 @@ class RunProtocol:
         self.learns = bool(entries_of(record, Plasticity))
         self.holds = any("method" in entry for entry in entries_of(record, Silencing))
         self.has_body = "body" in record
+        measured = (parse_time(rest["measured_for"], "rest") for rest in entries_of(record, Rest))
+        self.rest_seconds = next((ms / 1000 for ms in measured), None)  # None unless it is at rest
 
     @functools.cached_property
     def traced(self) -> Ints:
@@ -104,7 +107,7 @@ class RunProtocol:
     def setting(self, has_target: Callable[[], bool]) -> Setting:
         bodies = entries_of(self._record, BodyKeys)
         body = BodySetting(bodies[0]["walk"], self.commands, has_target) if bodies else None
-        return Setting(self.parameters, self.steps, lambda: self.timeline.onset.step, body)
+        return Setting(self.parameters, self.steps, lambda: self.timeline, body, self.rest_seconds)
 
     def require_traced_ids(self) -> list[str]:
         if not self.traced_ids:

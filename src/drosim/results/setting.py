@@ -1,5 +1,6 @@
 """The little that a measure needs to know of an experiment, live or stored."""
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ from drosim.experiment.stored import to_record, with_tables
 from drosim.inputs.arena import ArenaKeys
 from drosim.inputs.body import BodyKeys
 from drosim.inputs.decoder import Command
+from drosim.inputs.rest import Rest
 from drosim.models.parameters import Parameters
 from drosim.results.timeline import Timeline
 
@@ -42,15 +44,17 @@ class BodySetting:
 class Setting:
     parameters: Parameters
     steps: int
-    onset: Callable[[], int]  # the step; finding it may read a sense's whole table
+    timeline: Callable[[], Timeline]  # finding it may read a sense's whole table
     body: BodySetting | None
+    rest_seconds: float | None  # for which the rates of a brain at rest were measured
 
     @classmethod
     def of(cls, experiment: Experiment, fly: Connectome) -> "Setting":
-        def onset() -> int:
+        @functools.cache
+        def timeline() -> Timeline:
             record, tables = to_record(experiment, fly)
             keys = with_tables(record, tables)
-            return Timeline(record, lambda section, n: keys[section.name][n]["table"]).onset.step
+            return Timeline(record, lambda section, n: keys[section.name][n]["table"])
 
         def has_target() -> bool:
             return new_arena(experiment.only(ArenaKeys), keys).target(0) is not None
@@ -58,4 +62,5 @@ class Setting:
         keys = experiment.only(BodyKeys)
         body = BodySetting(keys.walk, keys.decoder, has_target) if experiment.has_body else None
         steps = to_steps(experiment.duration, experiment.parameters.dt)
-        return cls(experiment.parameters, steps, onset, body)
+        rest = next((rest.measured_for / 1000 for rest in experiment.each(Rest)), None)
+        return cls(experiment.parameters, steps, timeline, body, rest)

@@ -72,11 +72,15 @@ def storm_advice(profile: str | None) -> str:
     """
     meaning = "Rates in a storm reflect the network's own runaway activity more than the stimulus."
     if profile:
-        return f"{meaning} Try a weaker stimulus."
+        return (
+            f"{meaning} Try a weaker stimulus, or bring this brain to rest: "
+            "`drosim balance --profile PROFILE -o DIR`."
+        )
     return (
-        f"{meaning} Try a lower w_syn under [model]: `drosim calibrate` finds the largest at which "
-        "activity dies out. On an adult brain, keep w_syn and try --profile adult-2 instead, which "
-        "ends the storms that odours set off."
+        f"{meaning} `drosim balance -o DIR` tunes each cell until the brain returns to rest; then "
+        "run with --profile DIR/profile.toml. Or try a lower w_syn under [model]: "
+        "`drosim calibrate` finds the largest at which activity dies out. On an adult brain, "
+        "--profile adult-2 ends the storms that odours set off too."
     )
 
 

@@ -14,8 +14,9 @@ from drosim.plan.plan import Plan
 from drosim.results.behaviour import BehaviourLog
 from drosim.results.learning import learning_table
 from drosim.results.records import TrialSummary
+from drosim.results.returning import sustain_watch
 from drosim.results.spool import Spool
-from drosim.results.storms import Background, RateWatch, SustainWatch, has_stormed
+from drosim.results.storms import Background, RateWatch, has_stormed
 
 
 class TrialLog:
@@ -49,7 +50,7 @@ class TrialLog:
         self._storm = RateWatch(
             plan.stimulated, experiment.parameters.dt, experiment.storm_threshold, background
         )
-        self.sustain = SustainWatch(plan, plan.schedule.input_ends, plan.steps, background)
+        self.sustain = sustain_watch(plan, plan.schedule.input_ends, plan.steps, background)
 
     def add(self, activity: Activity) -> None:
         self.step.append(activity.step)

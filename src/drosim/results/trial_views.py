@@ -4,11 +4,12 @@ import contextlib
 import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from drosim.base.arrays import Doubles, Floats, Ints, Mask, marking, runs_of
+from drosim.base.arrays import Doubles, Floats, Ints, Longs, Mask, marking, runs_of
 from drosim.base.errors import DrosimError
 from drosim.connectome.graph import Graph
 from drosim.experiment.stimulated import needing_no_input
@@ -23,10 +24,17 @@ from drosim.results.trial_log import TrialLog
 # Steps, neurons, and for graded cells what each released, in spikes. None stands for spikes.
 Events = tuple[Ints, Ints, Doubles | None]
 _BLOCK_VALUES = 2**20
+_BY_CHANCE = 0.01  # that a cell at rest is taken to answer
+
+
+class Rates(NamedTuple):
+    hz: Doubles  # by neuron
+    seconds: float  # over which they were measured
 
 
 class TrialView(ABC):
-    def __init__(self, size: int, steps: int, dt: float) -> None:
+    def __init__(self, size: int, steps: int, dt: float, is_at_rest: bool) -> None:
+        self.is_at_rest = is_at_rest
         self.size = size
         self.steps = steps
         self.dt = dt
@@ -56,6 +64,39 @@ class TrialView(ABC):
 
     @abstractmethod
     def _graph(self) -> Graph: ...
+
+    @abstractmethod
+    def _before(self) -> Window | None:
+        """Returns its timeline's stretch before the first stimulus."""
+
+    @abstractmethod
+    def _at_rest(self) -> Rates:
+        """Returns the rates of a brain at rest."""
+
+    @functools.cached_property
+    def baseline(self) -> Rates:
+        """The rates before the first stimulus; else those at rest; else 0, measured for no time."""
+        if before := self._before():
+            seconds = (before[1] - before[0]) * self.dt / 1000
+            return Rates(self.totals(before) / seconds, seconds)
+        return self._at_rest() if self.is_at_rest else Rates(np.zeros(self.size), 0)
+
+    def answers(self, cells: Ints, starts: Longs, window: Window) -> Mask:
+        """Returns whether each group of these cells fired, and at rest more than by chance."""
+        spikes = np.add.reduceat(self.totals(window)[cells], starts)
+        if not self.is_at_rest:
+            return spikes > 0
+        from scipy.special import bdtrc
+
+        hz, measured = self.baseline
+        before = np.add.reduceat(hz[cells], starts) * measured
+        seconds = (window[1] - window[0]) * self.dt / 1000
+        # Of the spikes in both stretches, each falls into this one by its share of the time.
+        both = (spikes + before).round().astype(np.int64)
+        chance = bdtrc(spikes.round() - 1, both, seconds / (seconds + measured))
+        is_silent_at_rest = ~np.logical_or.reduceat(self.has_background(0)[cells], starts)
+        answers: Mask = (spikes > 0) & ((chance < _BY_CHANCE) | (is_silent_at_rest & (before == 0)))
+        return answers
 
     def events(self, window: Window) -> Iterator[Events]:
         """Yields the spikes, and then what graded cells released."""
@@ -91,6 +132,8 @@ class TrialView(ABC):
 
     def has_background(self, step: int) -> Mask:
         """Returns the neurons that may be active after this step without any stimulus."""
+        if self.is_at_rest:
+            return (self.baseline.hz > 0) | self._roles()[0]
         return (self.totals(settled_before(step, self.dt)) > 0) | self._reached_by_background
 
     @functools.cached_property
@@ -114,9 +157,13 @@ class TrialView(ABC):
 class LiveTrial(TrialView):
     """A trial whose log is still open."""
 
-    def __init__(self, log: TrialLog) -> None:
-        super().__init__(log.plan.network.size, log.plan.steps, log.plan.experiment.parameters.dt)
+    def __init__(self, log: TrialLog, before: Window | None) -> None:
+        """`before` is that of its timeline, if a measure needs the baseline."""
+        plan = log.plan
+        dt = plan.experiment.parameters.dt
+        super().__init__(plan.network.size, plan.steps, dt, plan.rest is not None)
         self._log = log
+        self._stretch_before = before
 
     def spikes(self, window: Window) -> Iterator[Spikes]:
         for step, neuron in zip(self._log.step.blocks(), self._log.neuron.blocks(), strict=True):
@@ -146,6 +193,14 @@ class LiveTrial(TrialView):
     def _graph(self) -> Graph:
         return self._log.plan.connectome.graph
 
+    def _before(self) -> Window | None:
+        return self._stretch_before
+
+    def _at_rest(self) -> Rates:
+        rest = self._log.plan.rest
+        assert rest
+        return Rates(rest.rate.astype(np.float64), rest.seconds)
+
 
 class StoredTrial(TrialView):
     """A trial of a result, in memory or in a folder."""
@@ -158,7 +213,8 @@ class StoredTrial(TrialView):
         graph: Callable[[], Graph],
         trajectory: Callable[[int], pa.Table],
     ) -> None:
-        super().__init__(protocol.size, protocol.steps, protocol.dt)
+        is_at_rest = protocol.rest_seconds is not None
+        super().__init__(protocol.size, protocol.steps, protocol.dt, is_at_rest)
         self._protocol = protocol
         self._arrays = arrays
         self._summary = summary
@@ -185,3 +241,9 @@ class StoredTrial(TrialView):
 
     def _graph(self) -> Graph:
         return self._find_graph()
+
+    def _before(self) -> Window | None:
+        return self._protocol.timeline.before
+
+    def _at_rest(self) -> Rates:
+        return Rates(self._arrays.resting_rates(), self._protocol.rest_seconds or 0)

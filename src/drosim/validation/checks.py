@@ -3,19 +3,21 @@
 import contextlib
 import functools
 import os
+import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from drosim.analysis.analysis import analysis_data
+from drosim.analysis.analysis import Analysis, analysis_data
 from drosim.analysis.journal import OtherAnalysisError
+from drosim.analysis.kinds.balance.balancing import balance
 from drosim.analysis.kinds.circuits.checking import check_circuits
 from drosim.analysis.kinds.circuits.known import KnownCircuit, read_circuit
 from drosim.analysis.kinds.score.scoring import FILES
 from drosim.analysis.running import Options
 from drosim.base.atomic import AlreadyThereError, remove_folder
-from drosim.base.errors import DrosimError, InputError
+from drosim.base.errors import DrosimError, DrosimWarning, InputError
 from drosim.base.files import seal_of
 from drosim.base.folders import (
     ANALYSIS_RECORD,
@@ -33,8 +35,10 @@ from drosim.connectome.naming.vocabulary import checked_names
 from drosim.connectome.provenance import describe_origin
 from drosim.engine.runs import parse
 from drosim.experiment.profile import PROFILES, USUAL_PROFILE, profile_label, with_profile
+from drosim.experiment.resting import brain_digest
 from drosim.experiment.sources import Request, read_request
 from drosim.inputs.fields import Fields, Keys, plain_values
+from drosim.inputs.rest import Rest
 from drosim.results.analysis_data import TRIALS, AnalysisData, read_analysis_record
 from drosim.senses.sight.lobe.resource import FLYVIS
 from drosim.senses.sight.retina import eye_columns
@@ -47,6 +51,7 @@ from drosim.validation.validation import FORMAT, CheckRow, Validation, Validatio
 CIRCUITS = sorted(Path(__file__).with_name("circuits").glob("*.toml"))
 _CONTROLS = {"shuffled": "shuffle", "relabelled": "relabel"}
 _CIRCUITS_PART = "circuits"
+_BALANCE_PART = "shuffled-at-rest"
 _PARTS_FILES = {ANALYSIS_RECORD, JOURNAL, LOCK, TRIALS, "checks.parquet", *FILES}
 _Found = TypeVar("_Found")
 
@@ -121,6 +126,7 @@ def request_fingerprint(
     """Returns what is equal for the same validation, so that only its own report is replaced."""
     merged = with_profile(Request({"profile": profile}, "validate")).profile
     asked = {
+        **_rest_of(fly, profile),
         "connectome": fly.content_hash,
         "profile": merged and plain_values(merged.keys),
         "circuits": [plain_values(read_request(path).keys) for path in _own_files(circuits)],
@@ -129,12 +135,21 @@ def request_fingerprint(
     return seal_of(asked)
 
 
+def _rest_of(fly: Connectome, profile: object) -> dict[str, str]:
+    """Returns a digest of a balanced profile's table, which its keys only name."""
+    with contextlib.suppress(InputError):  # it may not fit this connectome
+        if _is_balanced(profile):
+            return {"rest": brain_digest(parse(Request({"profile": profile}), fly, 1)[1])}
+    return {}
+
+
 def remove_parts(folder: Path) -> None:
     """Removes the analyses that a validation has made there, and the folder if that empties it."""
     models = (PLAIN, *PROFILES, "own")
-    for name in (_CIRCUITS_PART, *(f"{each}-{model}" for each in DATA_SETS for model in models)):
+    scores = (f"{each}-{model}" for each in DATA_SETS for model in models)
+    for name in (_CIRCUITS_PART, _BALANCE_PART, *scores):
         with contextlib.suppress(DrosimError):
-            if read_analysis_record(folder / name)["kind"] in ("circuits", "score"):
+            if read_analysis_record(folder / name)["kind"] in ("circuits", "balance", "score"):
                 check_replaceable(folder / name, force=True)
                 remove_folder(folder / name)
     with contextlib.suppress(OSError):
@@ -170,11 +185,12 @@ def _circuit_rows(
     conditions = {PLAIN: {}, "profile": tuned} | {
         n: {**tuned, "wiring": {key: 1}} for n, key in _CONTROLS.items()
     }
-    why_not = {
-        (c, name): obstacles[c] or (misfit if name == "profile" else None)
-        for c in known
-        for name in conditions
-    }
+    misfits = {"profile": misfit}
+    if not misfit and _is_balanced(profile):
+        shuffled = _balanced_again(fly, profile, options)
+        conditions["shuffled"] = shuffled or {}
+        misfits["shuffled"] = None if shuffled else "the shuffled wiring did not come to rest"
+    why_not = {(c, name): obstacles[c] or misfits.get(name) for c in known for name in conditions}
     checks = [check for check, why in why_not.items() if not why]
     found = _in_folder(
         options, _CIRCUITS_PART, lambda own: check_circuits(fly, checks, conditions, own)
@@ -193,6 +209,25 @@ def _circuit_rows(
         }
         for (circuit, name), why in why_not.items()
     ]
+
+
+def _is_balanced(profile: object) -> bool:
+    return Rest.name in with_profile(Request({"profile": profile}, "validate")).keys
+
+
+def _balanced_again(fly: Connectome, profile: Any, options: Options) -> dict[str, Any] | None:
+    """Returns the keys of a shuffled wiring that was brought to the same rest, if it can be.
+
+    A relabelled one needs no such work, since its cells take their values along.
+    """
+
+    def work(own: Options) -> Analysis:
+        return balance(fly, profile=profile, wiring={"shuffle": 1}, **vars(own), progress=False)
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DrosimWarning)  # it is meant to be a control
+        found = _in_folder(options, _BALANCE_PART, work)
+    return {"profile": found.profile} if found.record["balance"]["settled"] else None
 
 
 def _verdict(result: Keys, is_control: bool) -> str:

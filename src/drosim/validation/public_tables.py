@@ -86,6 +86,7 @@ def bhandawat(_: Connectome) -> pd.DataFrame:
         .reset_index(names="stimulus")
         .assign(
             neurons=[_projection_neurons(name) for name in table["glomerulus"]],
+            measure="change",  # they are rates above rest
             value=table["firing_rate"].to_numpy(),
             input=[
                 rates.loc[odour, name]

@@ -1,3 +1,3 @@
 """A folder for each kind of analysis: its function, and its `view.py`."""
 
-KINDS = ("screen", "sweep", "calibrate", "compare", "robust", "score", "fit", "circuits")
+KINDS = ("screen", "sweep", "calibrate", "compare", "robust", "score", "fit", "circuits", "balance")

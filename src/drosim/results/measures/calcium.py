@@ -1,4 +1,7 @@
-"""The mean ΔF/F that an indicator would show. Earlier spikes count too."""
+"""The mean ΔF/F that an indicator would show. Earlier spikes count too.
+
+F₀ is the steady fluorescence at a cell's baseline rate, as if it had always fired at that.
+"""
 
 import functools
 import math
@@ -7,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from drosim.base.arrays import Doubles, Ints, Longs, marking
-from drosim.results.indicators import INDICATORS, Indicator
+from drosim.results.indicators import INDICATORS, Indicator, relative
 from drosim.results.measures.measure import Measure
 from drosim.results.setting import Setting
 from drosim.results.timeline import Window
@@ -26,8 +29,15 @@ class Calcium(Measure):
 
     bounds = (-math.inf, math.inf)  # an indicator may dim
     usual_scale = "all"
+    changed_in = 3
 
     indicator: Indicator = INDICATORS[USUAL_INDICATOR]
+
+    def needs_baseline(self, is_at_rest: bool) -> bool:
+        return True
+
+    def seconds_seen(self, seconds: float) -> float:
+        return seconds + 2 * _exponentials(self.indicator)[1] / 1000
 
     def one_spike(self, setting: Setting, sizes: Longs, seconds: float) -> Doubles:
         amplitude, decay, rise = _exponentials(self.indicator)
@@ -45,4 +55,9 @@ class Calcium(Measure):
             np.add.at(
                 sums, neuron[own], (left[0] - left[1]) * (1 if weight is None else weight[own])
             )
-        return sums[cells] * amplitude / ((window[1] - window[0]) * trial.dt)
+        per_ms = trial.baseline.hz[cells] / 1000
+        times = np.array(window) * trial.dt
+        from_earlier = decay**2 * np.exp(-times / decay) - rise**2 * np.exp(-times / rise)
+        area = sums[cells] + per_ms * (from_earlier[0] - from_earlier[1])
+        mean = area * amplitude / ((window[1] - window[0]) * trial.dt)
+        return relative(mean, per_ms * amplitude * (decay - rise))

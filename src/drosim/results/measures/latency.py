@@ -31,6 +31,9 @@ class Latency(Measure):
     holds_where = "still responds, within twice the time"
     changed_in = 2
 
+    def needs_baseline(self, is_at_rest: bool) -> bool:
+        return is_at_rest
+
     def by_cell(self, trial: TrialView, cells: Ints, window: Window) -> Doubles:
         alone = Groups([""] * len(cells), cells, np.arange(len(cells) + 1))
         return self.of_groups(trial, alone, window)
@@ -65,14 +68,18 @@ def _rises(trial: TrialView, groups: Groups, window: Window) -> Longs:
     zero, stop = window
     quiet = settled_before(zero, trial.dt)
     rises = np.full(len(groups), stop)
-    quiet_steps = quiet[1] - quiet[0]
+    if trial.is_at_rest:
+        hz, seconds = trial.baseline
+        quiet_steps, spikes = 1000 * seconds / trial.dt, hz * seconds
+    else:
+        quiet_steps, spikes = quiet[1] - quiet[0], trial.totals(quiet)
     if quiet_steps <= 0:
         return rises
     from scipy.special import bdtrc
 
     row_of = groups.of_neurons(trial.size)
     rows = len(groups) + 1
-    before = np.bincount(row_of, trial.totals(quiet), rows)
+    before = np.bincount(row_of, spikes, rows)
     ends = np.unique(
         [*(min(stop, zero + max(1, round(ms / trial.dt))) for ms in _WINDOWS_MS), stop]
     )

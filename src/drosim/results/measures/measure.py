@@ -41,6 +41,14 @@ class Measure(ABC):
     holds_where: ClassVar[str] = "keeps half its size"  # ends "A finding holds where it"
     changed_in: ClassVar[int] = 1  # the version of fingerprints in which its meaning last did
 
+    def needs_baseline(self, is_at_rest: bool) -> bool:
+        """Returns whether it reads a trial's `baseline`."""
+        return False
+
+    def seconds_seen(self, seconds: float) -> float:
+        """Returns over how long it averages a rate from which it takes the baseline; else 0."""
+        return 0
+
     def by_cell(self, trial: TrialView, cells: Ints, window: Window) -> Doubles:
         """Returns the raw value of each of these cells."""
         raise NotImplementedError

@@ -5,7 +5,9 @@ import pkgutil
 import sys
 
 from drosim.base.errors import InputError, shown, suggest
+from drosim.experiment.experiment import Experiment
 from drosim.inputs.fields import Keys
+from drosim.inputs.rest import Rest
 from drosim.results.indicators import indicator_of
 from drosim.results.measures.calcium import Calcium
 from drosim.results.measures.measure import Measure
@@ -37,9 +39,14 @@ def measure_named(name: object, place: str, indicator: str | Keys | None = None)
     )
 
 
-def chosen_measure(name: object, indicator: str | Keys | None) -> Measure:
+def usual_measure(*experiments: Experiment) -> str:
+    """Returns the name of what is measured as a response, unless users say otherwise."""
+    return "change" if any(experiment.each(Rest) for experiment in experiments) else "rate"
+
+
+def chosen_measure(name: object, indicator: str | Keys | None, usual: str = "rate") -> Measure:
     """Returns what the options `measure` and `indicator` ask for. An indicator alone means ΔF/F."""
-    measure = measure_named(name or ("dff" if indicator else "rate"), "measure =", indicator)
+    measure = measure_named(name or ("dff" if indicator else usual), "measure =", indicator)
     if indicator and not isinstance(measure, Calcium):
         raise InputError(
             f"An indicator applies to the measure dff, and this is {measure.name}. Leave one out."

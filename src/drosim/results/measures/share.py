@@ -1,4 +1,4 @@
-"""The share of a group's cells that fire."""
+"""The share of a group's cells that fire. In a brain at rest, they must fire more than there."""
 
 from dataclasses import dataclass
 
@@ -17,5 +17,8 @@ class Share(Measure):
     other_names = ("fraction", "active", "share that fires")
     bounds = (0, 1)
 
+    def needs_baseline(self, is_at_rest: bool) -> bool:
+        return is_at_rest
+
     def by_cell(self, trial: TrialView, cells: Ints, window: Window) -> Doubles:
-        return (trial.totals(window)[cells] > 0).astype(np.float64)
+        return trial.answers(cells, np.arange(len(cells)), window).astype(np.float64)

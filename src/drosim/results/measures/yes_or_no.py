@@ -1,4 +1,7 @@
-"""Whether any cell of a group fires, as a behavioural screen asks: 1 or 0 in each trial."""
+"""Whether any cell of a group fires, as a behavioural screen asks: 1 or 0 in each trial.
+
+In a brain at rest, the group must fire more than there.
+"""
 
 from dataclasses import dataclass
 
@@ -20,11 +23,14 @@ class YesOrNo(Measure):
     holds_where = "fires in half as many trials or more"
     changed_in = 2
 
+    def needs_baseline(self, is_at_rest: bool) -> bool:
+        return is_at_rest
+
     def by_cell(self, trial: TrialView, cells: Ints, window: Window) -> Doubles:
-        return (trial.totals(window)[cells] > 0).astype(np.float64)
+        return trial.answers(cells, np.arange(len(cells)), window).astype(np.float64)
 
     def of_groups(self, trial: TrialView, groups: Groups, window: Window) -> Doubles:
-        return np.maximum.reduceat(self.by_cell(trial, groups.members, window), groups.starts[:-1])
+        return trial.answers(groups.members, groups.starts[:-1], window).astype(np.float64)
 
     def divisors(self, sizes: Longs, seconds: float) -> Doubles:
         return np.ones(len(sizes))

@@ -28,11 +28,12 @@ from drosim.experiment.experiment import Experiment
 from drosim.experiment.sources import ExperimentSource, read_request
 from drosim.inputs.fields import Fields, Keys
 from drosim.inputs.levels import Levelled
+from drosim.inputs.rest import Rest
 from drosim.plan.plan import draft_of, make_plan
 from drosim.plan.schedule import Schedule
 from drosim.results.measures.measure import Measure
 from drosim.results.measures.rate import Rate
-from drosim.results.measures.registry import chosen_measure
+from drosim.results.measures.registry import chosen_measure, usual_measure
 from drosim.results.readouts import Readouts, Span, named_readouts
 from drosim.results.records import Calibration, Question
 from drosim.results.setting import Setting
@@ -112,7 +113,9 @@ def calibrate(
     if readout is None:
         readouts = _quiet_cells(fly, base)
     else:
-        readouts = named_readouts(fly.selecting, readout, chosen_measure(measure, indicator))
+        readouts = named_readouts(
+            fly.selecting, readout, chosen_measure(measure, indicator, usual_measure(base))
+        )
     if len(readouts) > 1:
         raise InputError("A calibration takes one read-out. Join several with `or`.")
     study = Study("calibrate", fly, Options(backend, threads, scheduler, out, force))
@@ -166,6 +169,11 @@ def _check_target(given: Fields, measure: Measure, setting: Setting) -> None:
 
 def _quiet_cells(fly: Connectome, base: Experiment) -> Readouts:
     """Returns all but those that fire or release with no input, which would never fall silent."""
+    if base.each(Rest):
+        raise InputError(
+            "A brain at rest never falls silent, and `drosim balance` has ended its storms. Give "
+            "a --target, or calibrate without its profile."
+        )
     plan = make_plan(fly, base)
     if not (is_background := lone_firers(plan)).any():
         return named_readouts(fly.selecting, "all", Rate())

@@ -21,7 +21,7 @@ from drosim.connectome.connectome import Connectome
 from drosim.engine.runs import parse
 from drosim.experiment.experiment import Experiment
 from drosim.inputs.fields import Fields, Keys
-from drosim.results.measures.registry import measure_named, measure_without_cells
+from drosim.results.measures.registry import measure_named, measure_without_cells, usual_measure
 from drosim.results.readouts import Readout, Readouts, Span
 from drosim.results.setting import Setting
 from drosim.results.storms import has_stormed
@@ -86,7 +86,9 @@ def _setup(
         if measure := measure_without_cells(selector := str(own.get("neurons"))):
             cells = NOBODY
         else:
-            measure = measure_named(own.get("measure", "rate"), f"{own.place}: measure =")
+            measure = measure_named(
+                own.get("measure", usual_measure(experiment)), f"{own.place}: measure ="
+            )
             cells = fly.selecting.select(selector, own.place, circuit.experiment.folder, [])
         span = Span(keys.get("start"), keys.get("stop"))
         stretch_of_run(

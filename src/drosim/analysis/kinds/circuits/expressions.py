@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import itertools
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -50,8 +51,13 @@ def _environment() -> Any:
 
     environment = Formulas(undefined=jinja2.StrictUndefined)
     environment.globals = dict(FUNCTIONS)
-    environment.filters["f"] = format
+    environment.filters["f"] = _formatted
     return environment
+
+
+def _formatted(value: object, spec: str) -> str:
+    """Formats a number. A small fall that rounds to 0 is shown without its sign."""
+    return re.sub(r"^-(?=[0.%]+$)", "", format(value, spec))
 
 
 def check_syntax(

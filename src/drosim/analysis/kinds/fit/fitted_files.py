@@ -15,9 +15,9 @@ from drosim.experiment.profile import PROFILES, REPLACES, apart_from_profile, pr
 from drosim.experiment.sources import Request
 from drosim.inputs.fields import Keys, plain_values
 from drosim.inputs.registry import SECTIONS
+from drosim.results.analysis_data import PROFILE
 
 EXPERIMENT = "fitted.toml"
-PROFILE = "profile.toml"
 _SELECTOR_KEYS = ("neurons", "from", "to", "by")
 _STIMULI = ("drive", "current", "silence")  # which belong to an experiment, and not to a fly
 
@@ -54,6 +54,8 @@ def _experiment(fitted: Request, values: Values, fly: Connectome) -> dict[str, A
         keys["profile"] = profile.given
         if any(place.is_in_profile for place in values):
             keys["profile"] = _without_replaces(of_profile)
+            if _names_a_file(of_profile):
+                keys["profile"]["paths_from"] = profile.folder.resolve()
         elif isinstance(profile.given, str | os.PathLike) and profile.given not in PROFILES:
             folder = Path() if "profile" in fitted.overridden else fitted.folder
             keys["profile"] = profile_file(profile.given, folder, fitted.place).resolve()

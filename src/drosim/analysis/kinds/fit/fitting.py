@@ -10,7 +10,7 @@ import pyarrow as pa
 from drosim.analysis.analysis import Analysis
 from drosim.analysis.columns import table_of
 from drosim.analysis.kinds.fit import refining, search
-from drosim.analysis.kinds.fit.fitted_files import EXPERIMENT, PROFILE, fitted_files
+from drosim.analysis.kinds.fit.fitted_files import EXPERIMENT, fitted_files
 from drosim.analysis.kinds.fit.free_values import FreeValues
 from drosim.analysis.kinds.fit.objective import Objective
 from drosim.analysis.kinds.score.scoring import FILES, Scoring
@@ -23,6 +23,7 @@ from drosim.connectome.connectome import Connectome
 from drosim.experiment.parsing import top_fields
 from drosim.experiment.sources import ExperimentSource, read_request
 from drosim.inputs.fields import Fields, Keys
+from drosim.results.analysis_data import PROFILE
 
 _PARAMETERS = "parameters.parquet"
 _SEARCH = "search.parquet"

@@ -31,7 +31,7 @@ from drosim.inputs.fields import Fields, Keys
 from drosim.inputs.rewiring import Rewiring, why_signs_cannot_be_redrawn
 from drosim.results.analysis_data import SIGNIFICANT
 from drosim.results.measures.measure import median_of_present
-from drosim.results.measures.registry import chosen_measure
+from drosim.results.measures.registry import chosen_measure, usual_measure
 from drosim.results.readouts import Readouts, Span, named_readouts
 from drosim.results.records import Question
 from drosim.results.setting import Setting
@@ -169,7 +169,8 @@ def robust(
             Point(values, parse(each.override(**keys), fly, threads)[1]) for values, each in varied
         ]
         points = _on_each_wiring(originals or [Point({}, base)], _KEYS[redraw], wirings)
-        chosen = chosen_measure(measure, indicator)
+        # A screen's effects are differences already.
+        chosen = chosen_measure(measure, indicator, "rate" if candidacy else usual_measure(base))
         if readout is None:
             readouts = Readouts.alike(responding_types(fly, base, top, options), chosen)
         elif isinstance(readout, Readouts) and (measure or indicator):
@@ -240,7 +241,7 @@ def _of_screen(work: Screening, question: Question, points: int, has_pairs: bool
     candidates = singles
     if has_pairs:
         candidates = Pairs(singles, singles.shown_names(study.fly.annotations)).groups
-        question["pairs"] = True
+        work.with_pairs()
     work.refuse_if_too_large(candidates, points)
     with study.open(work.base, work.question | question, [_TABLE], work.readouts) as finished:
         if finished:

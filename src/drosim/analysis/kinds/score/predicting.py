@@ -21,6 +21,7 @@ from drosim.experiment.sources import Request
 from drosim.inputs.body import BUILT_IN
 from drosim.results.measures.measure import Measure
 from drosim.results.measures.rate import Rate
+from drosim.results.measures.registry import measure_named, usual_measure
 from drosim.results.readouts import Readout, Readouts, Span
 from drosim.results.storms import has_stormed
 
@@ -146,7 +147,8 @@ class Predictor:
             key = subject.neurons, subject.measure, span, subject.versus is not None
             self._places[side, target] = places.setdefault(key, len(places))
             if self._is_yes_or_no[target]:
-                key = subject.neurons, Rate(), span, False
+                ranked_by = measure_named(usual_measure(experiment), "")
+                key = subject.neurons, ranked_by, span, False
             elif not subject.measure.is_zero_in_silence and subject.measure.needs_cells:
                 key = subject.neurons, Rate(), Span(), False
             if side == 0:

@@ -25,6 +25,7 @@ from drosim.inputs.gap import Gap
 from drosim.results.storms import has_stormed
 
 _NEVER = np.iinfo(np.int32).max
+_UNKNOWN_WITHOUT_TRIALS = ("effect", "ci_low", "ci_high", "ratio", "rate")
 
 
 class Arm:
@@ -41,7 +42,9 @@ class Arm:
         rate: float | None,
         control: list[Measurement],
         neurons: int,
+        chosen: Mask | None = None,
     ) -> None:
+        """`chosen` are the candidates to simulate, if not all."""
         self.setup = setup
         self.rate = rate
         self.labels = point if rate is None else {**point, "activation_rate": rate}
@@ -57,6 +60,13 @@ class Arm:
             shape = len(candidates), len(control)
             self._candidate, self._trial = np.indices(shape, np.int32).reshape(2, -1)
             self._same_until = np.zeros(len(self._trial), np.int32)
+        self._is_left_out = np.zeros(len(candidates), bool)
+        if chosen is not None:
+            kept = chosen[self._candidate]
+            self._is_left_out[self._candidate[~kept]] = True
+            self._candidate = self._candidate[kept]
+            self._trial = self._trial[kept]
+            self._same_until = self._same_until[kept]
         keys = self._candidate.astype(np.int64) * len(control) + self._trial
         self._by_key = np.argsort(keys)
         self._keys = keys[self._by_key]
@@ -84,7 +94,7 @@ class Arm:
 
     def keep(self, candidate: int, measured: Measurement) -> bool:
         """Keeps a run's measurement, and returns False if that run is done already."""
-        key = candidate * len(self._control) + measured["trial"]
+        key = candidate * len(self._control) + measured["trial"] - self.setup.first_trial
         row = self._by_key[np.searchsorted(self._keys, key)]
         is_new = not self._done[row]
         self._done[row] = True
@@ -129,6 +139,8 @@ class Arm:
                     "copies": copies & tested,
                 }
             )
+            for column in _UNKNOWN_WITHOUT_TRIALS:
+                parts[-1][column][self._is_left_out] = np.nan
             if pairs:
                 from scipy.sparse import csr_array
 
@@ -214,7 +226,7 @@ class Arm:
         control = self._control[trial]
         return Run(
             self.setup,
-            trial,
+            self.setup.first_trial + trial,
             candidate,
             self._candidates[candidate],
             self.rate,

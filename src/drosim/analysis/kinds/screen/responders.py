@@ -35,6 +35,8 @@ def top_responders(
         if not np.array_equal(result.ids, fly.graph.ids):
             raise InputError(f"--of names a run on other neurons than those of {fly.name}.")
         spikes = result.counts(range(len(result.trials)))
+        if result.responses.is_at_rest:
+            spikes = np.abs(result.responses.change)
     response = candidates.reduce(np.add, spikes * ~result.protocol.stimulated) / candidates.sizes
     ranked = np.argsort(-response, kind="stable")[: min(count, np.count_nonzero(response))]
     if not len(ranked):
@@ -47,7 +49,7 @@ def responding_types(
 ) -> Groups:
     """Returns the unstimulated rows of a report's table, in its order."""
     with _finished_run(fly, experiment, options) as result:
-        rows = [r for r in result.responses.rows if not r["stimulated"]][:count]
+        rows = result.responses.responding[:count]
         groups = result.responses.groups
     if not rows:
         raise InputError("Nothing responds in this experiment. Raise its drive or w_syn.")

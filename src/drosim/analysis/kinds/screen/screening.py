@@ -12,6 +12,7 @@ from drosim.analysis.analysis import Analysis
 from drosim.analysis.candidates import cells_table, find_candidates
 from drosim.analysis.columns import column_of, labelled, with_columns
 from drosim.analysis.grid import Point, grid_points
+from drosim.analysis.kinds.screen import at_rest
 from drosim.analysis.kinds.screen.arms import Arm, refuse_too_many_trials
 from drosim.analysis.kinds.screen.pairs import Pairs
 from drosim.analysis.kinds.screen.responders import top_responders
@@ -19,9 +20,9 @@ from drosim.analysis.running import Options, wiring_order
 from drosim.analysis.statistics import COPIES, size_of_effects, too_few_trials
 from drosim.analysis.stored_points import stored_points
 from drosim.analysis.study import Study
-from drosim.analysis.tasks import Measurement, parts_of
+from drosim.analysis.tasks import Measurement, Setup, parts_of
 from drosim.base import limits
-from drosim.base.arrays import Arrays, Ints
+from drosim.base.arrays import Arrays, Doubles, Ints, Mask
 from drosim.base.errors import InputError, Remark
 from drosim.base.ids import is_list
 from drosim.base.progress import showing_progress
@@ -34,6 +35,7 @@ from drosim.experiment.experiment import Experiment
 from drosim.experiment.sources import ExperimentSource, read_request
 from drosim.inputs.drive import check_rate
 from drosim.inputs.fields import Fields, Keys
+from drosim.inputs.rest import Rest
 from drosim.inputs.silence import METHODS
 from drosim.results.analysis_data import CELLS
 from drosim.results.measures.registry import chosen_measure
@@ -56,6 +58,7 @@ def screen(
     top: int | None = None,
     of: Result | str | os.PathLike[str] | None = None,
     pairs: bool = False,
+    shortlist: int | None = None,
     vary: Mapping[str, Any] | None = None,
     start: str | None = None,
     stop: str | None = None,
@@ -91,6 +94,8 @@ def screen(
         top: Keep only this many candidates: those that respond most.
         of: The result, or its folder, in which `top` looks. By default, the plain experiment's.
         pairs: Also try each two candidates together, and give their interaction.
+        shortlist: In a brain at rest, how many candidates to simulate: those with the largest
+            predicted effects. By default 200, in 10 trials each.
         vary: Repeat the screen at these values, as in `sweep`.
         start: The time from which to measure, with its unit, as in "200ms". By default 0.
         stop: The time before which to measure. By default the end.
@@ -112,11 +117,14 @@ def screen(
         >>> found.table["candidate"].iloc[0]
         'PVLP010'
     """
-    asked = Candidacy(silence_each, activate_each, method, rate, among, top, of)
+    asked = Candidacy(silence_each, activate_each, method, rate, among, top, of, shortlist)
     has_pairs = Fields({"pairs": pairs}, "screen", ["pairs"]).flag("pairs")
     request = read_request(experiment).override(**keys)
     with showing_progress(progress):
         fly, base = parse(request, connectome, threads)
+        if base.each(Rest) and "trials" not in request.keys:  # one would show little but noise
+            request = request.override(trials=at_rest.USUAL_TRIALS)
+            base = replace(base, trials=at_rest.USUAL_TRIALS)
         points = grid_points(request, fly, vary, threads)
         readouts = named_readouts(fly.selecting, readout, chosen_measure(measure, indicator))
         study = Study("screen", fly, Options(backend, threads, scheduler, out, force))
@@ -125,7 +133,7 @@ def screen(
         question = work.question
         twos = Pairs(singles, singles.shown_names(fly.annotations)) if has_pairs else None
         if twos:
-            question["pairs"] = True
+            work.with_pairs()
         work.refuse_if_too_large(candidates := twos.groups if twos else singles, len(points))
         study.parts[CELLS] = cells_table(fly, candidate=singles, readout=readouts.groups)
         study.parts |= stored_points(fly, base, points)
@@ -144,6 +152,7 @@ class Candidacy:
     among: Selection | None
     top: int | None
     of: Result | str | os.PathLike[str] | None = None
+    shortlist: int | None = None
 
     def __post_init__(self) -> None:
         if (self.silence_each is None) == (self.activate_each is None):
@@ -219,6 +228,23 @@ class Screening:
         if isinstance(asked.among, str):
             self.question["among"] = asked.among
 
+        self.is_at_rest = any(point.experiment.each(Rest) for point in points)
+        self.predicted: Doubles | None = None  # by row of the latest `run`, if it made a shortlist
+        if self.is_at_rest:
+            given = Fields({"shortlist": asked.shortlist}, "screen", ["shortlist"])
+            usual = at_rest.USUAL_SHORTLIST
+            self.question["shortlist"] = given.integer("shortlist", usual, 1, limits.NEURONS)
+        elif asked.shortlist is not None:
+            raise InputError(
+                "--shortlist is for a brain at rest. Without one, a screen simulates every "
+                "candidate that fires; --top N keeps those that respond most."
+            )
+
+    def with_pairs(self) -> None:
+        """Notes that pairs are screened. An interaction needs its two, so all are simulated."""
+        self.question["pairs"] = True
+        self.question.pop("shortlist", None)
+
     def refuse_if_too_large(self, candidates: Groups, points: int) -> None:
         rows = len(candidates) * points * len(self.rates) * len(self.readouts)
         rows *= self.base.trials
@@ -228,12 +254,41 @@ class Screening:
 
     def run(self, candidates: Groups, points: slice = slice(None)) -> list[Arm]:
         """Runs an arm for each of these points, and within it for each rate."""
-        study = self.study
         setups = self._setups[points]
+        chosen = self.predicted = None
+        if len(candidates) > (most := self.question.get("shortlist", len(candidates))):
+            predicted = at_rest.predicted_effects(self.study, setups, candidates, self.rates)
+            chosen = at_rest.best_of_each(np.abs(predicted), most)
+            self.predicted = predicted.ravel()
+        return self._arms(candidates, setups, self._points[points], chosen)
+
+    def confirm(self, candidates: Groups, columns: Arrays) -> tuple[Arrays, list[Arm]]:
+        """Runs the largest effects again in fresh trials, and returns further columns."""
+        sizes = size_of_effects(columns).reshape(-1, len(candidates))
+        hits = np.argsort(-sizes, kind="stable")[:, : at_rest.CONFIRMED]
+        is_hit = np.zeros(sizes.shape, bool)
+        np.put_along_axis(is_hit, hits, True, axis=1)
+        is_hit &= sizes > 0
+        setups = list(map(at_rest.fresh, self._setups))
+        arms = self._arms(candidates, setups, self._points, np.asarray(is_hit.any(axis=0)))
+        again = self.effects(arms)
+        effect, low, high = (
+            np.where(is_hit.ravel(), again[name], np.nan)
+            for name in ("effect", "ci_low", "ci_high")
+        )
+        holds = np.where(columns["effect"] > 0, low > 0, high < 0)
+        confirmed = np.where(np.isnan(low), np.array(None), holds.astype(object))
+        more = {"fresh_effect": effect, "fresh_low": low, "fresh_high": high}
+        return {**more, "confirmed": confirmed}, arms
+
+    def _arms(
+        self, candidates: Groups, setups: list[Setup], points: list[Point], chosen: Mask | None
+    ) -> list[Arm]:
+        study = self.study
         controls = study.runner.run_controls("Controls", setups)
         arms = [
-            Arm(candidates, setup, point.values, hz, control, study.fly.n_neurons)
-            for setup, point, control in zip(setups, self._points[points], controls, strict=True)
+            Arm(candidates, setup, point.values, hz, control, study.fly.n_neurons, chosen)
+            for setup, point, control in zip(setups, points, controls, strict=True)
             for hz in self.rates
         ]
         refuse_too_many_trials(sum(map(len, arms)) * len(self.readouts))
@@ -279,6 +334,15 @@ def _conclude(work: Screening, arms: list[Arm], pairs: Pairs | None) -> Analysis
     singles = work.candidates
     labels = [arm.labels for arm in arms]
     columns = work.effects(arms, pairs)
+    tried = [arm.trials() for arm in arms]
+    is_left_out = np.isnan(columns["rate"]) & ~columns["tested"]
+    predicted = np.zeros(len(is_left_out))
+    if work.predicted is not None:
+        predicted = columns["predicted"] = work.predicted
+    if work.is_at_rest:
+        confirmation, fresh = work.confirm(pairs.groups if pairs else singles, columns)
+        columns |= confirmation
+        tried = [pa.concat_tables([t, arm.trials()]) for t, arm in zip(tried, fresh, strict=True)]
     table = pa.table({name: column_of(values) for name, values in columns.items()})
     rows = len(table) // len(arms)
     table = labelled([table.slice(n * rows, rows) for n in range(len(arms))], labels, 1)
@@ -294,8 +358,9 @@ def _conclude(work: Screening, arms: list[Arm], pairs: Pairs | None) -> Analysis
         )
     # Read-outs differ in their size and unit, so each has a ranking of its own.
     readout = np.arange(len(table)) % rows // (rows // len(work.readouts))
-    ranked = table.take(np.lexsort((~columns["tested"], -size_of_effects(columns), readout)))
-    trials = labelled([arm.trials() for arm in arms], labels, 1)
+    among_the_rest = -np.abs(predicted) * is_left_out, ~columns["tested"]
+    ranked = table.take(np.lexsort((*among_the_rest, -size_of_effects(columns), readout)))
+    trials = labelled(tried, labels, 1)
     return study.finish(ranked, trials, candidates=len(singles))
 
 

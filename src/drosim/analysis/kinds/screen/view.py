@@ -71,11 +71,15 @@ class ScreenView(EffectsView):
         return describe_screen(self)
 
     def answer(self) -> str:
+        confirming = ""
+        if "confirmed" in self.table.column_names:
+            held = self.table["confirmed"].drop_null().to_pylist()
+            confirming = f" Fresh trials confirm {sum(held):,} of the {len(held):,} largest."
         if not self.asked.get("pairs"):
-            return super().answer()
+            return super().answer() + confirming
         found = self.table["interaction_q"].drop_null().to_numpy() < SIGNIFICANT
         more = f" Of {len(found):,} interactions, {found.sum():,} have such a q."
-        return super().answer() + (more if len(found) else "")
+        return super().answer() + confirming + (more if len(found) else "")
 
     def listings(self) -> list[Listing]:
         def numbers(row: Row) -> Sequence[object]:
@@ -98,6 +102,8 @@ class ScreenView(EffectsView):
 
     def number_headings(self) -> tuple[dict[str, str], str]:
         headings, caption = super().number_headings()
+        if "fresh_effect" in self.table.column_names:
+            headings["fresh_effect"] = self.in_unit("In fresh trials", ",")
         if not self.asked.get("pairs"):
             return headings, caption
         more = {"interaction": self.in_unit("Interaction", ","), "interaction_q": "Its q"}

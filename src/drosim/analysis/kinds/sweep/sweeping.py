@@ -28,7 +28,7 @@ from drosim.connectome.connectome import Connectome
 from drosim.engine.runs import parse
 from drosim.experiment.sources import ExperimentSource, read_request
 from drosim.inputs.fields import Keys
-from drosim.results.measures.registry import chosen_measure
+from drosim.results.measures.registry import chosen_measure, usual_measure
 from drosim.results.readouts import Span, named_readouts
 from drosim.results.records import Question
 from drosim.results.storms import has_stormed
@@ -94,7 +94,8 @@ def sweep(
     with showing_progress(progress):
         fly, base = parse(request, connectome, threads)
         points = grid_points(request, fly, vary, threads)
-    readouts = named_readouts(fly.selecting, readout, chosen_measure(measure, indicator))
+    usual = usual_measure(*(point.experiment for point in points))
+    readouts = named_readouts(fly.selecting, readout, chosen_measure(measure, indicator, usual))
     study = Study("sweep", fly, Options(backend, threads, scheduler, out, force))
     setups = study.design.add_points(points, readouts, Span(start, stop))
     study.remarks.hold(too_few_trials(base.trials))
@@ -135,7 +136,8 @@ def over_trials(setup: Setup, measurements: list[Measurement], place: int) -> di
     measuring = setup.measuring
     measure = setup.readouts.measures[place]
     raw = np.array([measured["counts"][place] for measured in measurements], np.float64)
-    low, high = interval_of_trials(raw, measure, measuring.one_spike[place])
+    shared = measuring.shared_variance[place]
+    low, high = interval_of_trials(raw, measure, measuring.one_spike[place], shared)
     if are_copies([measured["spikes_sha256"] for measured in measurements]) and raw.any():
         low = high = np.nan
     divisor = measuring.divisors[place]

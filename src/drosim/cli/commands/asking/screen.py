@@ -22,10 +22,13 @@ def add_flags(parser: ArgumentParser) -> None:
     flags.add_candidates(parser, required=True)
     parser.add_argument("--of", type=Path, metavar="DIR", help="the run that --top looks at")
     parser.add_argument("--pairs", action="store_true", help="also each two, with the interaction")
+    parser.add_argument(
+        "--shortlist", type=int, metavar="N", help="at rest, how many to simulate; default: 200"
+    )
     flags.add_vary(parser, required=False)
     flags.add_scheduler(parser)
 
 
 def run(arguments: Namespace) -> None:
-    own = {"of": arguments.of, "pairs": arguments.pairs, "vary": parse_vary(arguments.vary)}
+    own = {**flags.given(arguments, "of", "pairs", "shortlist"), "vary": parse_vary(arguments.vary)}
     say_analysis(arguments, drosim.screen(**own, **screen_options(arguments)))

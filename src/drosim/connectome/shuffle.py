@@ -39,7 +39,7 @@ def _repair(
     pre: NDArray[np.int32],
     targets: NDArray[np.int32],
     donors: NDArray[np.int32],
-    random: np.random.PCG64,
+    random: "np.random.PCG64",  # in quotes, since NumPy imports that module when it is named
 ) -> None:
     """Swaps donors until no pair repeats and no neuron meets itself, as far as that can be done."""
 

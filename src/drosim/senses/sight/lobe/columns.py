@@ -1,5 +1,6 @@
 """Where a connectome's columnar neurons sit, and the lattice that covers its eyes."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,8 +8,9 @@ from numpy.typing import NDArray
 
 from drosim.base.arrays import Doubles, Ints, Longs, marking, runs_of
 from drosim.base.errors import InputError
+from drosim.base.memo import content_of
 from drosim.connectome.annotations import coded
-from drosim.connectome.connectome import Connectome
+from drosim.connectome.connectome import Connectome, kept_for
 from drosim.senses.sight.retina import Lattice, eye_columns, eye_sides
 
 _NEIGHBOURS = np.array(
@@ -68,8 +70,17 @@ def columns_from_inputs(fly: Connectome, known: Doubles, neurons: Ints) -> Doubl
     """Returns the column nearest the mean of each one's central inputs, by synapses; NaN without
     any.
     """
+    codes, labels = coded(fly.annotations["type"])
+    key = content_of(known, neurons, codes), list(labels)
+    return kept_for(
+        fly, "columns", key, lambda: {"found": _weighed(fly, known, neurons, codes, labels)}
+    )["found"]
+
+
+def _weighed(
+    fly: Connectome, known: Doubles, neurons: Ints, codes: Ints, labels: Sequence[str]
+) -> Doubles:
     graph = fly.graph
-    (codes, labels) = coded(fly.annotations["type"])
     types = np.array([*labels, ""])
     found = np.full((len(neurons), 3), np.nan)
     has_column = ~np.isnan(known[:, 0])

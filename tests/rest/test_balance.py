@@ -105,6 +105,8 @@ def test_results_reports_and_explain_show_who_was_inhibited(cli, fly, profile):
     why = drosim.explain("run", "quieted")
     assert why.totals["rate"] < 1 < 5 < why.totals["baseline"]
     assert why.inputs["type"].tolist() == ["brake"]
+    key = [text.get_text() for text in why.plot().get_legend().get_texts()]
+    assert "below rest, mV" in key
     assert "in" in why.nodes["name"].tolist()
     assert "0 types rose above rest, and 0 fell below it" in cli("run", *flags).out
 

@@ -134,7 +134,8 @@ def _add_key(ax: "Axes", circuit: Circuit) -> None:
     ]
     if any("needed" in node for node in circuit.nodes):
         entries.append((square("white", "black", 2), "needed"))
-    for colour, name, sign in ((_EXCITES, "excites, mV", 1), (_INHIBITS, "inhibits, mV", -1)):
+    up, down = ("above rest", "below rest") if circuit.is_at_rest else ("excites", "inhibits")
+    for colour, name, sign in ((_EXCITES, f"{up}, mV", 1), (_INHIBITS, f"{down}, mV", -1)):
         if any(edge["mv"] * sign > 0 for edge in circuit.edges):
             entries.append((ax.plot([], [], color=colour)[0], name))
     add_legend(ax, entries)

@@ -68,7 +68,8 @@ def trace(
         for a, b in sorted(links)
     ]
     nodes.sort(key=lambda node: node["depth"])
-    return Circuit(nodes, edges, run.synthetic, run.stormed), dict(zip(names, cells, strict=True))
+    circuit = Circuit(nodes, edges, run.synthetic, run.stormed, run.responses.is_at_rest)
+    return circuit, dict(zip(names, cells, strict=True))
 
 
 class _ActiveGraph:

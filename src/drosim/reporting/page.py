@@ -23,7 +23,7 @@ _TABLE_ROWS = 20_000
 _MEASURED = {
     "rate", "rate_sd", "latency", "baseline", "change", "effect", "ci_low", "ci_high", "p", "q",
     "ratio", "control_rate", "interaction", "interaction_q", "share", "original", "median", "low",
-    "high", "predicted", "measured", "sd",
+    "high", "predicted", "measured", "sd", "fresh_effect", "mv", "gain",
 }  # fmt: skip
 _WIDE = 9.0  # inches
 _NARROW = 4.0  # inches

@@ -152,13 +152,15 @@ def _diagram(result: RunData, responding: list[Response]) -> tuple[list[Picture]
     caption = (
         "The main inputs of the top responders, and the strongest active routes to them. A number "
         "is the mean depolarisation in mV that one node gave a cell of the other"
+        f"{', less that at rest' if circuit.is_at_rest else ''}"
         f"{', in the first trial' if trials < len(result.trials) else ''}. "
         "drosim explain does this for "
         "any cells, and can test which nodes are needed."
     )
     draw = functools.partial(draw_circuit, circuit)
     height = functools.partial(height_of, circuit)
-    return [picture("Why they fired", caption, draw, height)], []
+    title = "Why they changed" if circuit.is_at_rest else "Why they fired"
+    return [picture(title, caption, draw, height)], []
 
 
 def _on_baseline(result: RunData) -> str:

@@ -30,3 +30,4 @@ class Circuit:
     edges: list[CircuitEdge]
     synthetic: bool
     stormed: bool
+    is_at_rest: bool  # then an edge is a change from rest, whose sign need not be the synapse's

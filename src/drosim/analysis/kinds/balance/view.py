@@ -43,7 +43,9 @@ class BalancePlots(AnalysisPlots):
     def rates(self, *, ax: "Axes | None" = None) -> "Axes":
         """Draws how many cells rest at each multiple of their aim."""
         hz, aims = (self.data.table[name].to_numpy() for name in ("rate", "aim"))
-        ratio = hz[aims > 0] / aims[aims > 0]
+        # A lower aim gives a spike or two in all, which says little.
+        is_shown = aims >= min(1, aims.max())
+        ratio = hz[is_shown] / aims[is_shown]
         ax = figures.axes_or_new(ax)
         bins = np.linspace(0, 4, 41) + 1e-6
         ax.hist(np.clip(ratio, bins[0], 4), bins.tolist(), color=figures.RESPONSE)
@@ -131,7 +133,12 @@ class BalanceView(View):
                 "A kick drives a random fifth of the cells for a moment.",
                 self.plots.settling,
             ),
-            Figure("Rates at rest", "The band is within a factor of two.", self.plots.rates),
+            Figure(
+                "Rates at rest",
+                "Of the cells that aim at 1 Hz or more, or else at the highest rate. The band is "
+                "within a factor of two.",
+                self.plots.rates,
+            ),
             Figure("The cells' values", "A dot for each cell.", self.plots.values),
         ]
 

@@ -13,9 +13,11 @@ from support.processes import succeed
 
 
 @pytest.fixture(params=["v1"])
-def folder(request, monkeypatch):
+def folder(request, monkeypatch, tmp_path_factory):
     path = Path(__file__).parent / request.param
-    monkeypatch.setenv("DROSIM_HOME", str(path / "home"))
+    # A copy, since a run writes to its store's cache.
+    home = shutil.copytree(path / "home", tmp_path_factory.mktemp("old") / "home")
+    monkeypatch.setenv("DROSIM_HOME", str(home))
     return path
 
 
@@ -66,8 +68,7 @@ def test_an_unfinished_screen_is_resumed(folder, tmp_path, name, options):
     assert resumed.trials["spikes_sha256"].equals(fresh.trials["spikes_sha256"])
 
 
-def test_a_program_of_that_release_prints_what_it_printed_then(folder, tmp_path, monkeypatch):
-    monkeypatch.setenv("DROSIM_HOME", str(shutil.copytree(folder / "home", tmp_path / "home")))
+def test_a_program_of_that_release_prints_what_it_printed_then(folder, tmp_path):
     printed = succeed(sys.executable, folder / "program.py", cwd=tmp_path).out
     assert printed == (folder / "program.txt").read_text("utf-8")
 

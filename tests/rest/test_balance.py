@@ -14,10 +14,10 @@ import tomli_w
 
 import drosim
 from drosim.analysis.kinds.balance import rounds
-from drosim.analysis.worker import Worker
 from drosim.connectome import store
 from drosim.engine.result import run_data
 from support.networks import connectome
+from support.oracle import interrupting_after
 
 SIZES = {"in": 20, "brake": 4, "quieted": 20, "relay": 10, "out": 4, "loop": 60, "idle": 10}
 DECOYS = 150
@@ -231,14 +231,7 @@ def test_it_is_seeded_and_the_same_on_any_back_end(toy, backend):
 
 @pytest.mark.usefixtures("quick")
 def test_it_resumes_where_it_was_stopped(fly):
-    tasks, real = itertools.count(), Worker.__call__
-
-    def interrupted(worker, task):
-        if next(tasks) == 5:
-            raise KeyboardInterrupt
-        return real(worker, task)
-
-    with mock.patch.object(Worker, "__call__", interrupted), pytest.raises(KeyboardInterrupt):
+    with interrupting_after(5), pytest.raises(KeyboardInterrupt):
         drosim.balance(fly, out="rest", threads=1)
     assert not Path("rest/profile.toml").exists()
     with pytest.raises(drosim.InputError, match="other options"):

@@ -25,18 +25,23 @@ def assert_same(found, expected):
     np.testing.assert_allclose(found, expected, rtol=1e-6, atol=1e-6)
 
 
+def interrupting_after(count):
+    """A context in which Ctrl-C comes after so many tasks."""
+    tasks, real = itertools.count(), Worker.__call__
+
+    def interrupted(worker, task):
+        if next(tasks) == count:
+            raise KeyboardInterrupt
+        return real(worker, task)
+
+    return mock.patch.object(Worker, "__call__", interrupted)
+
+
 def answer_of(case, analysis, *arguments, **options):
     """With a folder, it is interrupted, resumed, and then read from there."""
     if not case.folder:
         return analysis(*arguments, **options)
-    tasks, real = itertools.count(), Worker.__call__
-
-    def interrupted(worker, task):
-        if next(tasks) == 3:
-            raise KeyboardInterrupt
-        return real(worker, task)
-
-    with mock.patch.object(Worker, "__call__", interrupted), contextlib.suppress(KeyboardInterrupt):
+    with interrupting_after(3), contextlib.suppress(KeyboardInterrupt):
         analysis(*arguments, **options, out=case.folder, threads=1)
     analysis(*arguments, **options, out=case.folder)
     return drosim.read_analysis(case.folder)

@@ -12,6 +12,7 @@ from drosim.base.errors import InputError, Note
 from drosim.base.files import read_versioned
 from drosim.base.folders import LEARNING, RECORD, DamagedResultError, check_folder, check_if_stored
 from drosim.inputs.entry import Entry
+from drosim.inputs.fields import is_frame
 
 _RESULT_FORMAT = 1
 _COLUMNS = (
@@ -71,7 +72,7 @@ def _opened(given: Any, entry: Entry) -> contextlib.AbstractContextManager[Any]:
     from drosim.tables.reader import from_arrow, open_table
     from drosim.tables.table import header_with
 
-    if hasattr(given, "isna") and getattr(given, "ndim", 0) == 2:
+    if is_frame(given):
         from drosim.tables.frames import from_frame
 
         return contextlib.nullcontext(from_frame(given, f"{entry.place}: factors"))

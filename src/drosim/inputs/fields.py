@@ -17,11 +17,17 @@ _REAL = (int, float, np.integer, np.floating)
 
 # Tables within a section, whose own keys are set and merged one by one.
 TABLES_WITHIN = ("signs", "eye", "nose", "options")
+SELECTOR_KEYS = ("neurons", "from", "to", "by")
+
+
+def is_frame(value: object) -> bool:
+    """Returns whether it is a data frame, without importing pandas."""
+    return hasattr(value, "isna") and getattr(value, "ndim", 0) == 2
 
 
 def plain_values(value: object) -> Any:
     """Returns some keys' values as a TOML file would hold them."""
-    if hasattr(value, "isna") and getattr(value, "ndim", 0) == 2:  # a data frame
+    if is_frame(value):
         return plain_values(dict(cast(Any, value).items()))
     if isinstance(value, Mapping):
         return {str(key): plain_values(each) for key, each in value.items() if each is not None}

@@ -20,7 +20,7 @@ from drosim.inputs.cells import OwnValues
 from drosim.inputs.draft import Draft, Resting
 from drosim.inputs.entry import Cells, Entry
 from drosim.inputs.factors import stored_table
-from drosim.inputs.fields import Keys
+from drosim.inputs.fields import Keys, is_frame
 from drosim.inputs.section import Context, Recorder, Section, describe_cells
 
 if TYPE_CHECKING:
@@ -129,7 +129,7 @@ def _read(entry: Entry) -> tuple[Ints, Floats]:
     from drosim.tables.table import header_with
 
     given = entry.get("table")
-    if hasattr(given, "isna") and getattr(given, "ndim", 0) == 2:
+    if is_frame(given):
         return _rows(entry, from_frame(given, f"{entry.place}: table"))
     if isinstance(given, Mapping):
         try:

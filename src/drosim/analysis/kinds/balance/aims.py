@@ -11,7 +11,7 @@ from drosim.base.arrays import Doubles, Ints
 from drosim.base.errors import InputError, Note, Remark, shown
 from drosim.base.ids import ID_COLUMNS
 from drosim.connectome.connectome import Connectome
-from drosim.inputs.fields import Fields
+from drosim.inputs.fields import Fields, is_frame
 from drosim.inputs.rest import LEAST_AIM
 from drosim.tables.table import Column, Table, header_with
 
@@ -57,7 +57,7 @@ def set_aims(aims: Doubles, fly: Connectome, given: Any, remarks: list[Remark]) 
         layout = header_with((*ID_COLUMNS, *_SELECTOR_COLUMNS), _RATE_COLUMNS)
         with open_table(path, layout, "header with the columns rate, and id or type") as table:
             _set_measured(aims, fly, table, path.parent, remarks)
-    elif hasattr(given, "isna") and getattr(given, "ndim", 0) == 2:
+    elif is_frame(given):
         from drosim.tables.frames import from_frame
 
         _set_measured(aims, fly, from_frame(given, "rates"), Path(), remarks)

@@ -10,10 +10,9 @@ from drosim.base.errors import InputError
 from drosim.connectome.connectome import Connectome, with_names
 from drosim.experiment.profile import REPLACES, with_profile
 from drosim.experiment.sources import Request
-from drosim.inputs.fields import Keys
+from drosim.inputs.fields import SELECTOR_KEYS, Keys
 from drosim.inputs.registry import SECTIONS
 
-_SELECTOR_KEYS = ("neurons", "from", "to", "by")
 _STIMULI = ("drive", "current", "silence", "record", "body", "arena")
 # The two cuts for which adult-2 gives a source, in words that every release understands.
 _MODULATORS = ("class:DAN", "type:DPM")
@@ -64,7 +63,7 @@ def _without_relative_paths(keys: Any, fly: Connectome, folder: Path) -> Any:
         return keys
     found = {}
     for key, value in keys.items():
-        if key in _SELECTOR_KEYS and isinstance(value, str) and "file:" in value.casefold():
+        if key in SELECTOR_KEYS and isinstance(value, str) and "file:" in value.casefold():
             found[key] = fly.graph.ids[fly.selecting.select(value, key, folder, [])].tolist()
         elif key in ("factors", "table") and isinstance(value, str):
             found[key] = str((folder / Path(value).expanduser()).resolve())

@@ -13,12 +13,11 @@ from drosim.connectome.connectome import Connectome
 from drosim.experiment.parsing import readers
 from drosim.experiment.profile import PROFILES, REPLACES, apart_from_profile, profile_file
 from drosim.experiment.sources import Request
-from drosim.inputs.fields import Keys, plain_values
+from drosim.inputs.fields import SELECTOR_KEYS, Keys, plain_values
 from drosim.inputs.registry import SECTIONS
 from drosim.results.analysis_data import PROFILE
 
 EXPERIMENT = "fitted.toml"
-_SELECTOR_KEYS = ("neurons", "from", "to", "by")
 _STIMULI = ("drive", "current", "silence")  # which belong to an experiment, and not to a fly
 
 
@@ -91,7 +90,7 @@ def _profile(fitted: Request, start: Request, values: Values, fly: Connectome) -
             if entries:
                 replaces.setdefault(section.name, []).extend(copy.deepcopy(entries))
         for entry in entries:
-            for key in _SELECTOR_KEYS:  # IDs mean the same under any names
+            for key in SELECTOR_KEYS:  # IDs mean the same under any names
                 if has_other_names and isinstance(entry.get(key), str):
                     entry[key] = fly.graph.ids[
                         fly.selecting.select(entry[key], key, fitted.folder, [])

@@ -65,10 +65,10 @@ def default_settings() -> CpuSettings:
 
 def _tile_bytes_for(cache_bytes: int | None) -> int:
     """Returns the largest size of tile at which the usual window's 18 tiles leave room in the cache
-    for the edges that pass through.
+    for the edges that pass through. Below 32 KB, half-empty chunks cost more than the cache saves.
     """
     fitting = [size for size in _TILE_BYTES if 18 * size <= 0.6 * (cache_bytes or 2**20)]
-    return max(fitting, default=_TILE_BYTES[0])
+    return max([*fitting, 2**15])
 
 
 def tunable_values(gpu: str | None = None) -> dict[str, Sequence[Any]]:

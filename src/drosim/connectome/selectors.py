@@ -326,12 +326,12 @@ class Selecting:
 
     def _matching(self, column: str, pattern: str) -> Mask:
         codes, labels = self._column(column)
+        if "*" not in pattern:
+            found: Mask = codes == labels.get(pattern, -1)
+            return found
+        matches = matcher(pattern)
         wanted = np.zeros(len(labels) + 1, bool)
-        if "*" in pattern:
-            matches = matcher(pattern)
-            wanted[[code for label, code in labels.items() if matches(label)]] = True
-        elif pattern in labels:
-            wanted[labels[pattern]] = True
+        wanted[[code for label, code in labels.items() if matches(label)]] = True
         return wanted[codes]
 
     def _column(self, name: str) -> tuple[Ints, dict[str, int]]:

@@ -96,5 +96,5 @@ def _by_input(
     step = np.searchsorted(np.sqrt(_STEPS[1:] * _STEPS[:-1]), synapses)
     return [
         (float(_STEPS[n]), targets[(step == n) & (synapses > 0)])
-        for n in np.unique(step[synapses > 0])
+        for n in np.flatnonzero(np.bincount(step[synapses > 0]))
     ]

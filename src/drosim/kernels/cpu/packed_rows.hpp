@@ -13,6 +13,7 @@
 
 #include "buffer.hpp"
 #include "network.hpp"
+#include "vector_loops.hpp"
 
 namespace drosim {
 
@@ -30,9 +31,9 @@ template <class Sum> class PackedRows {
         Sum weight;  // never 0
     };
 
-    // A tile has 2^tile_bits slots, and the sums of its steps lie `stride` apart.
-    PackedRows(size_t slots, int tile_bits, size_t stride, size_t prefetch_chunks)
-        : tile_bits_(tile_bits), stride_(stride), prefetch_chunks_(prefetch_chunks),
+    // A tile has 2^tile_bits slots.
+    PackedRows(size_t slots, int tile_bits, SumLayout layout, size_t prefetch_chunks)
+        : tile_bits_(tile_bits), layout_(layout), prefetch_chunks_(prefetch_chunks),
           queues_((slots >> tile_bits) + 1), sorting_(queues_.size()) {}
 
     void clear() {
@@ -113,7 +114,7 @@ template <class Sum> class PackedRows {
 
     template <bool scaled> void scatter(size_t tile, Sum* tile_sums) const {
         const Chunk* chunks = chunks_.data();
-        const size_t ahead = prefetch_chunks_, stride = stride_;
+        const size_t ahead = prefetch_chunks_, stride = layout_.stride;
         const Queued* queued = queued_.data();
         const int32_t* amounts = amounts_.data();
         const Queued *next = queue_of(tile), *end = queues_[tile];
@@ -126,26 +127,28 @@ template <class Sum> class PackedRows {
             asm("" : "+r"(sums));  // or GCC adds the step's offset to each slot
             const Sum amount = scaled ? amounts[next - queued] : 1;
 #pragma GCC unroll 8
-            for (const Packed edge : chunk)
-                sums[uint16_t(edge)] += Sum(edge >> weight_shift) * amount;
+            for (const Packed edge : chunk) sums[Place(edge)] += Sum(edge >> weight_shift) * amount;
         }
     }
 
     // Marks each of a tile's vectors that gets input, or all if few would be left.
-    void mark_input(size_t tile, uint8_t* marks, size_t vectors, int lane_bits) const {
+    void mark_input(size_t tile, Stir* marks, size_t vectors) const {
+        const int lane_bits = layout_.lane_bits;
         const Queued *next = queue_of(tile), *end = queues_[tile];
-        if (size_t(end - next) > 2 * vectors) return void(std::fill_n(marks, vectors, 1));
+        if (size_t(end - next) > 2 * vectors) return void(std::fill_n(marks, vectors, Stir::input));
         for (const Chunk* chunks = chunks_.data(); next != end; ++next) {
             const Chunk chunk = chunks[*next >> step_bits];
 #pragma GCC unroll 8
-            for (const Packed edge : chunk) marks[uint16_t(edge) >> lane_bits] = 1;
+            for (const Packed edge : chunk)
+                marks[(Place(edge) >> lane_bits) / Place{SumLayout::vector_rows}] = Stir::input;
         }
     }
 
   private:
     static constexpr size_t chunk_edges = 8, rows_ahead = 24;
 
-    // The weight is in the high half, and the slot within its tile in the low. One load gets both.
+    // The weight is in the high half, and the place of its sum in the low. One load gets both.
+    using Place = std::make_unsigned_t<Sum>;
     using Packed = std::conditional_t<sizeof(Sum) == 2, uint32_t, uint64_t>;
     using Chunk = std::array<Packed, chunk_edges>;
     static constexpr int weight_shift = 8 * sizeof(Sum);
@@ -166,7 +169,7 @@ template <class Sum> class PackedRows {
 
     Queued* queue_of(size_t tile) const { return queued_.data() + tile * queue_room_; }
 
-    // Padding adds 0 to slots that differ, so that no addition waits for the one before.
+    // Padding adds 0 to sums that differ, so that no addition waits for the one before.
     void open_chunk(size_t chunk, size_t tile) {
         for (size_t i = 0; i < chunk_edges; ++i) chunks_[chunk][i] = (chunk * chunk_edges + i) % 32;
         tile_of_[chunk] = tile;
@@ -174,7 +177,8 @@ template <class Sum> class PackedRows {
 
     void put(size_t place, Edge edge) {
         chunks_[place / chunk_edges][place % chunk_edges] =
-            Packed(edge.weight) << weight_shift | (edge.slot & ((1u << tile_bits_) - 1));
+            Packed(edge.weight) << weight_shift |
+            layout_.place(edge.slot & ((1u << tile_bits_) - 1));
     }
 
     size_t allocate(size_t chunks) {
@@ -188,7 +192,8 @@ template <class Sum> class PackedRows {
     }
 
     int tile_bits_;
-    size_t stride_, prefetch_chunks_;
+    SumLayout layout_;
+    size_t prefetch_chunks_;
 
     std::vector<Row> rows_;
     Buffer<Chunk> chunks_{1};

@@ -9,21 +9,28 @@
 namespace drosim {
 namespace {
 
-constexpr size_t sorted_together = 2048;  // slots
+constexpr size_t sorted_together = 4096;  // slots
 
 // Vectors by their first slots. Those that are stepped side by side are a group.
 struct VectorList {
     static constexpr int largest_group = 16;
 
-    uint32_t first_slot[sorted_together / lanes + largest_group];
+    uint32_t first_slot[sorted_together / lanes + 2 * largest_group];
     size_t count = 0;
 
-    // It writes in any case, since a branch would mispredict.
-    void add_if(bool belongs, size_t slot) { first_slot[count] = slot, count += belongs; }
+    void add(size_t slot) { first_slot[count++] = slot; }
+
+    // Bit i stands for the i-th vector from `slot` on.
+    void add_each(uint64_t bits, size_t slot) {
+        uint32_t* next = first_slot + count;
+        for (; bits; bits &= bits - 1) *next++ = slot + __builtin_ctzll(bits) * lanes;
+        count = next - first_slot;
+    }
 
     // The last group repeats the last vector. That is harmless, as each loads before any stores.
+    // Each may fetch ahead for the next, so a further one follows.
     template <int together, class Step> __attribute__((always_inline)) void for_groups(Step step) {
-        for (size_t i = count; count && i < count + together; ++i)
+        for (size_t i = count; count && i < count + 2 * together; ++i)
             first_slot[i] = first_slot[count - 1];
         for (size_t i = 0; i < count; i += together) step(first_slot + i, count - i);
     }
@@ -43,6 +50,11 @@ struct Coasting {
         return (injected ? load<Floats>(stimuli.current.data + slot) : Floats{}) +
                load<Floats>(stimuli.noise + slot);
     }
+
+    // The sums of the vector that begins at this slot, one vector for each step.
+    int32_t* sums_of(size_t slot) const {
+        return tile.sums + (slot - tile.first_slot) * SumLayout::vector_rows;
+    }
 };
 
 // Whether no cell of a vector without input can reach its threshold in this window.
@@ -58,18 +70,20 @@ DROSIM_INLINE bool stays_below(Floats u, Floats g, Floats offset, const Kind& k,
     return true_lanes(u + (steps + 0x1p-10f) * rise + rounding <= k.theta) == (1u << lanes) - 1;
 }
 
-// Steps vectors of the usual kind that get no input and cannot fire. If g is 0, it stays so.
+// This loop needs every register. Inlined, GCC spills some u, and each step waits for its store.
 template <bool has_g, int together>
-DROSIM_INLINE void drift(const Coasting& job, const uint32_t* slots) {
-    const Cells& cells = job.cells;
-    const float a = job.usual.a, b = job.usual.b, c = job.usual.c;
-    Floats u[together], g[together], offset[together];
+__attribute__((noinline)) void
+step_without_input(Floats (&the_u)[together], Floats (&the_g)[together],
+                   const Floats (&offset)[together], const Kind& kind, int steps) {
+    const float a = kind.a, b = kind.b, c = kind.c;
+    Floats u[together], g[together];
     DROSIM_UNROLL_ALL
     for (int i = 0; i < together; ++i) {
-        u[i] = load<Floats>(cells.u + slots[i]), offset[i] = job.steady_offset(slots[i]);
-        if (has_g) g[i] = load<Floats>(cells.g + slots[i]);
+        u[i] = the_u[i];
+        if (has_g) g[i] = the_g[i];
     }
-    for (int step = 0; step < job.window.steps; ++step) {
+    for (int step = 0; step < steps; ++step) {
+        asm volatile("" ::: "memory");  // so that the offsets are read from there, and take none
         DROSIM_UNROLL_ALL
         for (int i = 0; i < together; ++i) {
             u[i] = (has_g ? a * u[i] + b * g[i] : a * u[i]) + offset[i];
@@ -78,11 +92,53 @@ DROSIM_INLINE void drift(const Coasting& job, const uint32_t* slots) {
     }
     DROSIM_UNROLL_ALL
     for (int i = 0; i < together; ++i) {
-        store(cells.u + slots[i], job.window.settles ? settled(u[i]) : u[i]);
+        the_u[i] = u[i];
+        if (has_g) the_g[i] = g[i];
+    }
+}
+
+// Steps vectors of the usual kind that get no input. Those that might fire are left as they were,
+// and join `doubtful`.
+//
+// If g is 0, it stays so, and each step is one function of u that keeps order. Then u only rises or
+// only falls, and is highest at an end of the window.
+template <bool has_g, int together>
+DROSIM_INLINE void drift(const Coasting& job, const uint32_t* slots, size_t count,
+                         VectorList& doubtful) {
+    const Cells& cells = job.cells;
+    Floats u[together], g[together], offset[together];
+    Ints moves = {};
+    uint32_t safe = 0;
+    DROSIM_UNROLL_ALL
+    for (int i = 0; i < together; ++i) {
+        u[i] = load<Floats>(cells.u + slots[i]), offset[i] = job.steady_offset(slots[i]);
+        __builtin_prefetch(cells.u + slots[together + i]);
+        __builtin_prefetch(job.stimuli.noise + slots[together + i]);
+        if (has_g) __builtin_prefetch(cells.g + slots[together + i]);
+        moves |= (Ints)u[i] | (Ints)offset[i];
+        if (!has_g) continue;
+        g[i] = load<Floats>(cells.g + slots[i]);
+        safe |= stays_below(u[i], g[i], offset[i], job.usual, job.window.steps) << i;
+    }
+    if (!has_g && !has_bits(moves) && job.usual.theta >= 0) return;
+    step_without_input<has_g>(u, g, offset, job.usual, job.window.steps);
+    DROSIM_UNROLL_ALL
+    for (int i = 0; i < together; ++i) {
+        if (size_t(i) >= count) break;
+        const size_t slot = slots[i];
+        const bool is_safe =
+            has_g ? safe >> i & 1
+                  : !true_lanes(larger(load<Floats>(cells.u + slot), u[i]) > job.usual.theta);
+        if (__builtin_expect(!is_safe, 0)) {
+            doubtful.add(slot);
+            continue;
+        }
+        store(cells.u + slot, job.window.settles ? settled(u[i]) : u[i]);
         if (!has_g) continue;
         // An input of 0 can only turn −0 into +0, so once is enough.
-        store(cells.g + slots[i],
-              job.window.settles ? settled(g[i]) : g[i] + load<Floats>(cells.w + slots[i]) * 0.0f);
+        g[i] = job.window.settles ? settled(g[i]) : g[i] + load<Floats>(cells.w + slot) * 0.0f;
+        store(cells.g + slot, g[i]);
+        cells.own.stir[slot / lanes] = Stir(has_bits((Ints)g[i]));
     }
 }
 
@@ -93,19 +149,22 @@ DROSIM_INLINE void coast_plain(const Coasting& job, const uint32_t* slots, Faile
     const Cells& cells = job.cells;
     Floats u[side_by_side], g[side_by_side], peak[side_by_side];
     Floats w[side_by_side], offset[side_by_side];
-    size_t place[side_by_side];
+    const int32_t* sums[side_by_side];
     DROSIM_UNROLL
     for (int i = 0; i < side_by_side; ++i) {
         const auto of = [&](const float* array) { return load<Floats>(array + slots[i]); };
-        place[i] = slots[i] - job.tile.first_slot;
+        sums[i] = job.sums_of(slots[i]);
         u[i] = of(cells.u), g[i] = of(cells.g), peak[i] = of(cells.own.theta);
         w[i] = of(cells.w) * cells.unit, offset[i] = job.steady_offset(slots[i]);
+        const size_t next = slots[side_by_side + i];
+        __builtin_prefetch(cells.u + next), __builtin_prefetch(cells.g + next);
+        __builtin_prefetch(cells.w + next), __builtin_prefetch(cells.wake + next);
+        __builtin_prefetch(cells.own.theta + next);
     }
-    const int32_t* sums = job.tile.sums;
-    for (int step = 0; step < job.window.steps; ++step, sums += job.tile.stride) {
+    for (int step = 0; step < job.window.steps; ++step) {
         DROSIM_UNROLL
         for (int i = 0; i < side_by_side; ++i) {
-            integrate(u[i], g[i], w[i] * synapses(sums + place[i], 1), job.usual);
+            integrate(u[i], g[i], w[i] * synapses(sums[i] + step * lanes, 1), job.usual);
             peak[i] = larger(peak[i], u[i] += offset[i]);
         }
     }
@@ -157,11 +216,11 @@ DROSIM_INLINE void coast_unusual(const Coasting& job, const uint32_t* slots, Fai
     struct {
         Floats a, b, c, w, added, slope, u_release, cap;
     } k[side_by_side];
-    size_t place[side_by_side];
+    const int32_t* sums[side_by_side];
     DROSIM_UNROLL
     for (int i = 0; i < side_by_side; ++i) {
         const auto of = [&](const float* array) { return load<Floats>(array + slots[i]); };
-        place[i] = slots[i] - tile.first_slot;
+        sums[i] = job.sums_of(slots[i]);
         u[i] = of(cells.u), g[i] = of(cells.g), peak[i] = of(own.theta);
         k[i].a = of(own.a), k[i].b = of(own.b), k[i].c = of(own.c);
         // The unit is a power of two. Where this is not exact all the same, the cell is done again.
@@ -171,14 +230,11 @@ DROSIM_INLINE void coast_unusual(const Coasting& job, const uint32_t* slots, Fai
         p[i] = of(own.p), k[i].slope = of(own.slope), k[i].cap = of(own.cap);
         k[i].u_release = of(own.u_release);
     }
-    const int32_t* sums = tile.sums;
-    for (int step = 0; step < window.steps; ++step, sums += tile.stride) {
+    for (int step = 0; step < window.steps; ++step) {
         const float* currents = stimuli.current.data + step * stimuli.current.stride;
-        __builtin_prefetch(sums + place[side_by_side - 1] + block_slots);
-        __builtin_prefetch(sums + place[side_by_side - 1] + block_slots + 16);
         DROSIM_UNROLL
         for (int i = 0; i < side_by_side; ++i) {
-            integrate(u[i], g[i], k[i].w * synapses(sums + place[i], 1), k[i]);
+            integrate(u[i], g[i], k[i].w * synapses(sums[i] + step * lanes, 1), k[i]);
             if (offset == Offset::varying) u[i] += load<Floats>(currents + slots[i]) + k[i].added;
             if (offset == Offset::steady) u[i] += k[i].added;
             peak[i] = larger(peak[i], u[i]);
@@ -240,15 +296,15 @@ DROSIM_INLINE void finish_group(const Coasting& job, const uint32_t* slots, size
     for (size_t i = 0; i < side_by_side && i < count; ++i) {
         const size_t place = slots[i] - tile.first_slot;
         if (tile.slots - place < lanes) failed[i] &= (1u << (tile.slots - place)) - 1;
-        list_careful(job.window, slots[i], failed[i], tile.sums + place, tile.stride, careful);
+        int32_t* sums = job.sums_of(slots[i]);
+        list_careful(job.window, slots[i], failed[i], sums, lanes, careful);
         // One that failed may be refractory in the next window.
-        uint8_t& is_stirred = job.cells.own.is_stirred[slots[i] / lanes];
-        const bool may_have_input = is_stirred;
-        is_stirred = failed[i] != 0;
+        Stir& stir = job.cells.own.stir[slots[i] / lanes];
+        const bool may_have_input = stir == Stir::input;
+        stir = failed[i] ? Stir::input : Stir::fading;
         if (!may_have_input) continue;
 #pragma GCC unroll 6
-        for (int step = 0; step < job.window.steps; ++step)
-            store(tile.sums + place + step * tile.stride, zero);
+        for (int step = 0; step < job.window.steps; ++step) store(sums + step * lanes, zero);
     }
 }
 
@@ -265,25 +321,33 @@ void coast_cells(const Window& window, const Cells& the_cells, const Stimuli& th
         size_t stop = slot + sorted_together < tile_stop ? slot + sorted_together : tile_stop;
         if (varies && varying_slots < stop) stop = varying_slots;
         VectorList leaking, drifting, plain, unusual;
-        for (; slot < stop; slot += lanes) {
-            const Floats u = load<Floats>(cells.u + slot), g = load<Floats>(cells.g + slot);
-            const Floats offset = job.steady_offset(slot);
-            const bool is_unusual = varies | cells.own.is_unusual[slot / lanes];
-            bool drifts = !is_unusual & !cells.own.is_stirred[slot / lanes] &
-                          stays_below(u, g, offset, job.usual, job.window.steps);
-            if (slot < stimuli.driven_slots) drifts &= !has_bits(load<Ints>(stimuli.kicks + slot));
-            const bool has_g = has_bits((Ints)g);
-            leaking.add_if(drifts & !has_g & has_bits((Ints)u | (Ints)offset), slot);
-            drifting.add_if(drifts & has_g, slot);
-            plain.add_if(!drifts & !is_unusual, slot);
-            unusual.add_if(is_unusual, slot);
+        for (size_t kicked = slot; kicked < stop && kicked < stimuli.driven_slots;
+             kicked += lanes) {
+            Stir& stir = cells.own.stir[kicked / lanes];
+            stir = has_bits(load<Ints>(stimuli.kicks + kicked)) ? Stir::input : stir;
         }
+        for (; slot < stop; slot += vectors_at_once * lanes) {
+            const size_t left = (stop - slot + lanes - 1) / lanes;
+            const uint64_t all = left < vectors_at_once ? (uint64_t{1} << left) - 1 : ~uint64_t{};
+            const uint64_t usual =
+                varies ? 0 : all & bytes_equal(cells.own.is_unusual + slot / lanes, 0);
+            const auto with = [&](Stir stir) {
+                return usual & bytes_equal(cells.own.stir + slot / lanes, uint8_t(stir));
+            };
+            leaking.add_each(with(Stir::none), slot);
+            drifting.add_each(with(Stir::fading), slot);
+            plain.add_each(with(Stir::input), slot);
+            unusual.add_each(all & ~usual, slot);
+        }
+        slot = stop;
         // Each step waits for the last, so as many are side by side as the registers hold.
-        constexpr int few = lanes == 16 ? 8 : 6, many = 8;
-        leaking.for_groups<many>(
-            [&](const uint32_t* slots, size_t) { drift<false, many>(job, slots); });
-        drifting.for_groups<few>(
-            [&](const uint32_t* slots, size_t) { drift<true, few>(job, slots); });
+        constexpr int few = lanes == 16 ? 8 : 6, many = 12;
+        leaking.for_groups<many>([&](const uint32_t* slots, size_t count) {
+            drift<false, many>(job, slots, count, plain);
+        });
+        drifting.for_groups<few>([&](const uint32_t* slots, size_t count) {
+            drift<true, few>(job, slots, count, plain);
+        });
         Failed failed;
         plain.for_groups<side_by_side>([&](const uint32_t* slots, size_t count) {
             coast_plain(job, slots, failed);

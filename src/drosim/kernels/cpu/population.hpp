@@ -30,10 +30,10 @@ template <class Sum, bool physiology> class Population {
                               &own_.slope, &own_.u_release, &own_.cap, &own_.h, &own_.z, &own_.p}) {
             *array = std::exchange(next, next + stride);
         }
-        is_stirred_ = Buffer<uint8_t>(slots >> loops.lane_bits);
-        is_unusual_ = Buffer<uint8_t>(slots >> loops.lane_bits);
+        stir_ = Buffer<Stir>((slots >> loops.lane_bits) + vectors_at_once);
+        is_unusual_ = Buffer<uint8_t>((slots >> loops.lane_bits) + vectors_at_once);
         own_.kind = kind_.data();
-        own_.is_stirred = is_stirred_.data(), own_.is_unusual = is_unusual_.data();
+        own_.stir = stir_.data(), own_.is_unusual = is_unusual_.data();
     }
 
     void prepare(const Network& network) {
@@ -103,7 +103,7 @@ template <class Sum, bool physiology> class Population {
     void begin_window() { fired_count_ = 0, releases_.clear(); }
 
     // Model 2 must be told which vectors get input: here, from this slot's on.
-    uint8_t* stirred_from(size_t slot) { return &is_stirred_[slot >> loops_.lane_bits]; }
+    Stir* stir_from(size_t slot) { return &stir_[slot >> loops_.lane_bits]; }
 
     // Steps the slots of a tile, and leaves their sums zeroed. `trace` is at the window's row.
     void advance(const Window& window, const Tile<Sum>& tile, const Stimuli& stimuli,
@@ -111,7 +111,8 @@ template <class Sum, bool physiology> class Population {
         for (Solo& solo : solos_) {
             const size_t place = solo.slot - tile.first_slot;
             for (int step = 0; place < tile.slots && step < window.steps; ++step) {
-                solo.overflow[step] += tile.sums[step * tile.stride + place] * fineness_;
+                solo.overflow[step] +=
+                    tile.sums[step * tile.layout.stride + tile.layout.place(place)] * fineness_;
             }
         }
         const Cells cells = {network_->constants, network_->sum_unit(), u_.data(),
@@ -224,7 +225,8 @@ template <class Sum, bool physiology> class Population {
     Buffer<float> u_, g_, w_, own_values_;
     Buffer<int32_t> wake_, refractory_, kind_;
     Buffer<uint32_t> marks_;
-    Buffer<uint8_t> is_stirred_, is_unusual_;  // by vector
+    Buffer<Stir> stir_;           // by vector
+    Buffer<uint8_t> is_unusual_;  // likewise
     OwnValues own_ = {};
 
     std::vector<Solo> solos_;

@@ -20,11 +20,10 @@ template <class Sum, bool physiology> class alignas(64) Share {
         : settings_(settings), placements_(placements), owner_(owner),
           capacity_(whole_blocks(placements.most_of_one_owner())),
           tile_bits_(tile_bits_for(capacity_, settings)),
-          // An odd number of cache lines keeps the steps of a tile in different cache sets.
-          stride_((std::min(tile_slots(), capacity_) / block_slots | 1) * block_slots),
-          sums_(stride_ * max_window_steps + 2 * block_slots), row_of_(neurons),
-          rows_(capacity_ - 1, tile_bits_, stride_, settings.prefetch_chunks),
-          population_(capacity_, stride_, *settings.loops), stimulation_(capacity_),
+          layout_(layout_for(tile_room(), *settings.loops)),
+          sums_(tile_room() * SumLayout::vector_rows + 2 * block_slots, Pages::huge),
+          row_of_(neurons), rows_(capacity_ - 1, tile_bits_, layout_, settings.prefetch_chunks),
+          population_(capacity_, tile_room(), *settings.loops), stimulation_(capacity_),
           noise_(physiology ? capacity_ : 0), dormant_(placements) {}
 
     // Forgets the last network, at a cost that follows its activity and not its size.
@@ -101,11 +100,10 @@ template <class Sum, bool physiology> class alignas(64) Share {
         for (size_t first = 0; first < size(); first += tile_slots()) {
             rows_.template scatter<physiology>(first >> tile_bits_, sums_.data());
             const Tile<Sum> tile = {first, std::min(tile_slots(), size() - first), sums_.data(),
-                                    stride_};
-            if (physiology) {
-                const int bits = settings_.loops->lane_bits;
-                rows_.mark_input(first >> tile_bits_, population_.stirred_from(first),
-                                 whole_blocks(tile.slots) >> bits, bits);
+                                    layout_};
+            if constexpr (physiology) {
+                rows_.mark_input(first >> tile_bits_, population_.stir_from(first),
+                                 whole_blocks(tile.slots) >> layout_.lane_bits);
             }
             population_.advance(window, tile, stimuli_, trace);
         }
@@ -150,9 +148,11 @@ template <class Sum, bool physiology> class alignas(64) Share {
 
     // More tiles would leave most of each chunk empty.
     static int tile_bits_for(size_t slots, const Settings& settings) {
+        // Model 2 mostly touches the sums of few vectors, so more of them fit the cache.
+        const size_t tile_bytes = physiology ? 2 * settings.tile_bytes : settings.tile_bytes;
         int bits = 5;
         while (bits < 16 &&
-               (sizeof(Sum) << bits < settings.tile_bytes ||
+               (sizeof(Sum) << bits < tile_bytes ||
                 (slots > (size_t{1} << 18) && slots >> bits > 16) || slots >> bits > 255)) {
             ++bits;
         }
@@ -160,6 +160,16 @@ template <class Sum, bool physiology> class alignas(64) Share {
     }
 
     size_t tile_slots() const { return size_t{1} << tile_bits_; }
+
+    // An odd number of blocks keeps the steps of a tile in different cache sets.
+    size_t tile_room() const {
+        return (std::min(tile_slots(), capacity_) / block_slots | 1) * block_slots;
+    }
+
+    static SumLayout layout_for(size_t tile_room, const VectorLoops& loops) {
+        return {physiology ? size_t{1} << loops.lane_bits : tile_room, loops.lane_bits, physiology};
+    }
+
     bool owns(size_t neuron) const { return placements_.owner(neuron) == owner_; }
 
     template <class Visit> void for_own(Span<const int32_t> neurons, Visit visit) {
@@ -337,10 +347,10 @@ template <class Sum, bool physiology> class alignas(64) Share {
     Placements& placements_;
     const size_t owner_, capacity_;
     const int tile_bits_;
-    const size_t stride_;
+    const SumLayout layout_;
     const Network* network_ = nullptr;
 
-    Buffer<Sum> sums_;              // of one tile, by step and then slot; zero between tiles
+    Buffer<Sum> sums_;              // of one tile; zero between tiles
     Buffer<uint32_t> row_of_;       // by neuron, plus one
     std::vector<int32_t> senders_;  // by row
     PackedRows<Sum> rows_;

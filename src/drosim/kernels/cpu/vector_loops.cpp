@@ -65,16 +65,16 @@ void coast(const Window& the_window, const Cells& the_cells, const Stimuli& the_
         const size_t slot = tile.first_slot + place;
         Sum* sums = tile.sums + place;
         const bool injected = slot < stimuli.injected_slots;
-        uint32_t failed = injected
-                              ? coast_group<true>(window, cells, stimuli, slot, sums, tile.stride)
-                              : coast_group<false>(window, cells, stimuli, slot, sums, tile.stride);
+        uint32_t failed =
+            injected ? coast_group<true>(window, cells, stimuli, slot, sums, tile.layout.stride)
+                     : coast_group<false>(window, cells, stimuli, slot, sums, tile.layout.stride);
         if (tile.slots - place < group_slots) failed &= (1u << (tile.slots - place)) - 1;
-        list_careful(window, slot, failed, sums, tile.stride, careful);
+        list_careful(window, slot, failed, sums, tile.layout.stride, careful);
 #pragma GCC unroll 6
         for (int step = 0; step < window.steps; ++step) {
             DROSIM_UNROLL
             for (size_t i = 0; i < group_slots; i += sizeof(Ints) / sizeof(Sum)) {
-                store(sums + step * tile.stride + i, zero);
+                store(sums + step * tile.layout.stride + i, zero);
             }
         }
     }

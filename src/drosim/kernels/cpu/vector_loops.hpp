@@ -12,6 +12,8 @@ namespace drosim {
 constexpr int max_window_steps = 32;
 // Arrays of slots are padded to whole blocks, so the loops have no ragged end.
 constexpr size_t block_slots = 32;
+// Arrays by vector are read so many at a time, and padded for that.
+constexpr size_t vectors_at_once = 64;
 // A replay waits on one long chain of operations, so these many cost no more than one.
 constexpr size_t replay_lanes = 16;
 
@@ -41,6 +43,13 @@ struct Firing {
 constexpr uint32_t mark_held = 1u << 28, mark_coupled = 1u << 30;
 constexpr uint32_t solo_bits = mark_held - 1;
 
+// What moves the cells of a vector, beside their offsets. It may say more than is so, never less.
+enum class Stir : uint8_t {
+    none,    // every g is 0
+    fading,  // no input in this window
+    input    // or a kick, or a cell that is refractory
+};
+
 // Model 2's further arrays, by slot. The constants that coasting needs are copied from the kind.
 struct OwnValues {
     const Kind* kinds;
@@ -48,10 +57,11 @@ struct OwnValues {
     float *a, *b, *c, *theta, *k_h, *k_z;
     float *slope, *u_release, *cap;
     float *h, *z, *p;
-    // These two are by vector, and may be 1 without need. A stirred vector has input, or a cell
-    // that is refractory. In a usual one every cell has the first kind's a, b and c and at least
-    // its θ, is unmarked, is not graded, and has no h or z.
-    uint8_t *is_stirred, *is_unusual;
+    // These two are by vector. In a usual one every cell has the first kind's a, b and c and at
+    // least its θ, is unmarked, is not graded, and has no h or z. It may count as unusual all the
+    // same.
+    Stir* stir;
+    uint8_t* is_unusual;
 };
 
 // A population's arrays, by slot.
@@ -75,10 +85,27 @@ struct Stimuli {
     const float* noise = nullptr;  // by slot, in model 2
 };
 
+// Where a tile's input sums lie. Model 1 reads them all, so it has a row of slots for each step.
+// Model 2 reads those of a few vectors, so it keeps the steps of each vector together.
+struct SumLayout {
+    // One more than is needed keeps the vectors in different cache sets.
+    static constexpr size_t vector_rows = max_window_steps + 1;
+
+    size_t stride;  // from one step to the next
+    int lane_bits;
+    bool by_vector;
+
+    // Of the first step, for a slot that is counted from the tile's first.
+    size_t place(size_t slot) const {
+        const size_t lane = slot & ((size_t{1} << lane_bits) - 1);
+        return by_vector ? (slot - lane) * vector_rows + lane : slot;
+    }
+};
+
 template <class Sum> struct Tile {
     size_t first_slot, slots;
-    Sum* sums;  // by step and slot of the tile
-    size_t stride;
+    Sum* sums;
+    SumLayout layout;
 };
 
 // The slots that could not coast through a window. Each has a value for each step: first f32(S) in

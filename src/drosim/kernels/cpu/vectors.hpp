@@ -12,7 +12,7 @@
 #include "vector_loops.hpp"
 
 #define DROSIM_UNROLL _Pragma("GCC unroll 4")
-#define DROSIM_UNROLL_ALL _Pragma("GCC unroll 8")
+#define DROSIM_UNROLL_ALL _Pragma("GCC unroll 16")
 
 namespace drosim {
 namespace {
@@ -109,6 +109,21 @@ DROSIM_INLINE bool has_bits(Ints words) {
 #else
     return true_lanes(words != 0);
 #endif
+}
+
+// Bit i is set where byte i has this value, for 64 bytes.
+DROSIM_INLINE uint64_t bytes_equal(const void* bytes, uint8_t value) {
+    const uint8_t* first = static_cast<const uint8_t*>(bytes);
+    uint64_t bits = 0;
+#if defined(__SSE2__)
+    for (int i = 0; i < 64; i += 16) {
+        const __m128i equal = _mm_cmpeq_epi8(load<__m128i>(first + i), _mm_set1_epi8(value));
+        bits |= uint64_t(_mm_movemask_epi8(equal)) << i;
+    }
+#else
+    for (int i = 0; i < 64; ++i) bits |= uint64_t{first[i] == value} << i;
+#endif
+    return bits;
 }
 
 DROSIM_INLINE Floats size_of(Floats x) { return (Floats)((Ints)x & 0x7fffffff); }

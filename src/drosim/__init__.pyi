@@ -5,7 +5,9 @@ from .analysis.kinds.balance.balancing import balance as balance
 from .analysis.kinds.calibrate.calibration import calibrate as calibrate
 from .analysis.kinds.compare.comparisons import compare as compare
 from .analysis.kinds.fit.fitting import fit as fit
+from .analysis.kinds.predict.predicting import predict as predict
 from .analysis.kinds.robust.robustness import robust as robust
+from .analysis.kinds.score.arrays import traces as traces
 from .analysis.kinds.score.scoring import score as score
 from .analysis.kinds.screen.screening import screen as screen
 from .analysis.kinds.sweep.sweeping import sweep as sweep

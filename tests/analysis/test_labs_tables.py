@@ -110,7 +110,7 @@ def test_a_condition_that_is_called_max_is_no_summary():
 
 
 @pytest.mark.parametrize(
-    ("column", "way_out"), [("time_s", "start_s and stop_s"), ("Genotype", "name it set")]
+    ("column", "way_out"), [("onset", "start_s and stop_s"), ("Genotype", "name it set")]
 )
 def test_rows_of_several_times_or_genotypes_are_never_averaged(column, way_out):
     with pytest.raises(drosim.InputError, match=f"(?s)differ in the column {column}.*{way_out}"):

@@ -81,6 +81,21 @@ class Analysis:
         return self._part("parameters")
 
     @property
+    def ranking(self) -> "pd.DataFrame":
+        """Of a prediction: its conditions, by how much measuring each would narrow the values."""
+        return self._part("ranking")
+
+    @property
+    def sets(self) -> "pd.DataFrame":
+        """Of a prediction: the sets of values that fit the data about as well."""
+        return self._part("sets")
+
+    @property
+    def traces(self) -> "pd.DataFrame":
+        """With traces: the scores of each in a score or a fit, and each frame of a prediction."""
+        return self._part("traces")
+
+    @property
     def fitted(self) -> dict[str, Any]:
         """Of a fit: the experiment with its fitted values, which `drosim.run` takes."""
         if (text := self._data.parts.get("fitted.toml")) is None:

@@ -40,7 +40,7 @@ def find_candidates(
     allowed = select_indices(fly.selecting, "all" if among is None else among)
     remarks: list[Remark] = []
     is_file = (
-        isinstance(each, str) and not names_columns(fly.annotations, each) and _names_a_table(each)
+        isinstance(each, str) and not names_columns(fly.annotations, each) and names_a_table(each)
     )
     if is_file or isinstance(each, os.PathLike):
         each = _read_sets(fly, Path(each).expanduser(), remarks)
@@ -87,7 +87,7 @@ def _on_sides_of(groups: Groups, allowed: Ints, annotations: pa.Table) -> Groups
     return groups.narrowed(np.isin(keys, keys[np.isin(groups.members, allowed)]))
 
 
-def _names_a_table(text: str) -> bool:
+def names_a_table(text: str) -> bool:
     endings = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".parquet", ".feather", ".gz")
     return "file:" not in text and (text.lower().endswith(endings) or os.path.isfile(text))  # noqa: PTH113
 

@@ -49,6 +49,8 @@ class Fingerprint:
     def add_readouts(self, readouts: Readouts) -> None:
         if not readouts.are_rates or any(readouts.spans) or any(readouts.by_cell):
             self.add([list(map(repr, readouts.measures)), readouts.spans, readouts.by_cell])
+        if any(readouts.frames):
+            self.add(readouts.frames)
         self.add_groups(readouts.groups)
         for batch in readouts.batches:
             self.changed_in(batch.measure.changed_in)

@@ -1,12 +1,13 @@
 """Measures the read-outs of one run."""
 
+import base64
 import contextlib
 from typing import Any, cast
 
 import numpy as np
 
 from drosim.analysis.tasks import Measurement, Run
-from drosim.base.arrays import Ints
+from drosim.base.arrays import Ints, little_endian
 from drosim.engine.background import background_of
 from drosim.models.stimulus import Activity, Released
 from drosim.plan.plan import Plan
@@ -72,6 +73,8 @@ class Meter(contextlib.ExitStack):
             own = readouts.measures[place].by_cell(trial, readouts.groups[place], window)
             sparse: list[Any] = [np.flatnonzero(own).tolist(), own[own != 0].tolist()]
             measured.setdefault("by_cell", []).append(sparse)
+        if readouts.first_frames[-1]:
+            measured["frames"] = base64.b64encode(little_endian(measuring.frames(trial))).decode()
         if self._first_spike is not None:
             fired = np.flatnonzero(log.counts)
             measured["first_spikes"] = [fired.tolist(), self._first_spike[fired].tolist()]

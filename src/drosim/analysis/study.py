@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import cast
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from drosim.analysis.analysis import Analysis
 from drosim.analysis.columns import with_units
@@ -119,7 +120,7 @@ class Study:
             "backends": sorted(self.runner.backends),
             "simulated_trials": self.runner.simulated,
             "resumed_trials": self.runner.resumed,
-            "stormed": any(table["stormed"].to_pylist()),
+            "stormed": bool(pc.any(table["stormed"].cast(pa.bool_())).as_py()),
             **sorted_remarks(self.remarks),
             "paper_names": self.fly.selecting.lexicon.paper_names,
             **more,

@@ -1,5 +1,6 @@
 """The units of work of an analysis. They travel to other machines, so they hold no connectome."""
 
+import base64
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -21,6 +22,7 @@ class Measurement(TrialSummary):
 
     counts: list[float]  # the raw value of each read-out
     by_cell: NotRequired[list[list[list[float]]]]  # places and raw values, but for the zeros
+    frames: NotRequired[str]  # the values in the read-outs' frames, as float32 in base 64
     backend: str
     lazy: bool
     # Of a control: neurons with the steps of their first spikes, and the unstimulated ones' spikes.
@@ -55,6 +57,13 @@ class Setup:
     def typical(self, trials: Sequence[Measurement]) -> Doubles:
         """Returns the value of each read-out over these trials, in its unit."""
         return self.measuring.typical(np.array([each["counts"] for each in trials], np.float64).T)
+
+    def take_frames(self, trials: Sequence[Measurement]) -> Doubles:
+        """Returns the trials' mean in each frame. They lose their own, which are large."""
+        sums = np.zeros(self.readouts.first_frames[-1])
+        for measured in trials:
+            sums += np.frombuffer(base64.b64decode(measured.pop("frames", "")), "<f4")
+        return sums / len(trials)
 
     def typical_by_cell(self, trials: Sequence[Measurement]) -> dict[int, Doubles]:
         """Returns the same for each cell, by the place of each read-out that asks for that."""

@@ -32,7 +32,7 @@ class Figure(NamedTuple):
     title: str
     caption: str
     draw: Callable[..., Any]  # takes `ax`
-    inches: float = 4.2  # its height
+    inches: float | Callable[[float], float] = 4.2  # its height, which may follow its width
 
 
 class View(ABC):

@@ -68,3 +68,11 @@ def stretch_of_run(
 
 def is_on_a_step(ms: float, dt: float) -> bool:
     return math.isclose(ms / dt, to_steps(ms, dt), rel_tol=1e-14, abs_tol=1e-6)
+
+
+def ends_of(given: object, place: str) -> tuple[str, str]:
+    """Returns the start and the stop of a stretch such as "1s:2s" or ("1s", "2s")."""
+    ends = given.split(":") if isinstance(given, str) else given
+    if not isinstance(ends, list | tuple) or len(ends) != 2:
+        raise InputError(f"{place} = {shown(given)} is not a start and a stop, like 1s:2s.")
+    return ends[0], ends[1]

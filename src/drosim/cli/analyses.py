@@ -9,7 +9,7 @@ from drosim.base.errors import InputError, shown
 from drosim.cli.experiments import experiment_options
 from drosim.cli.flags import given
 from drosim.cli.output import say, say_json, say_notes, say_table
-from drosim.cli.values import parse_indicator, parse_values
+from drosim.cli.values import parse_indicator, parse_pairs, parse_values
 from drosim.inputs.fields import Keys
 
 
@@ -33,8 +33,17 @@ def screen_options(arguments: Namespace) -> Keys:
 
 
 def recording_options(arguments: Namespace) -> Keys:
-    own = given(arguments, "recordings", "scale", "control")
+    own = given(arguments, "recordings", "neurons", "frame_rate", "baseline", "scale", "control")
+    own["labels"] = labels_given(arguments)
     return {**own, **measure_options(arguments), **study_options(arguments, needs_input=False)}
+
+
+def labels_given(arguments: Namespace) -> list[object]:
+    typed = [
+        {label: dict(parse_pairs(pairs, f"--label {label}", "silence.neurons=LC4"))}
+        for label, *pairs in arguments.label or ()
+    ]
+    return [*(arguments.labels or ()), *typed]
 
 
 def parse_vary(texts: list[str] | None) -> dict[str, list[Any]]:

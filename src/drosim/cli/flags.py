@@ -106,7 +106,36 @@ def add_measure(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="such as rate (the default), voltage, dff, latency or share",
     )
-    parser.add_argument("--indicator", metavar="NAME", help="measure its dff; default: GCaMP6f")
+    parser.add_argument(
+        "--indicator",
+        metavar="NAME",
+        help="measure its dff; such as GCaMP6f (the default) or GCaMP6s,saturation=4,half_decay=1s",
+    )
+
+
+def add_baseline(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--baseline",
+        metavar="START:STOP",
+        help="what dff is relative to, such as 1s:2s; default: the time before the stimulus",
+    )
+
+
+def add_labels(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--labels",
+        type=Path,
+        action="append",
+        metavar="FILE",
+        help="a table that says what each of your labels does; may be repeated",
+    )
+    parser.add_argument(
+        "--label",
+        action="append",
+        nargs="+",
+        metavar=("LABEL", "KEY=VALUE"),
+        help="the same for one, as in --label LC4-Kir silence.neurons=LC4; may be repeated",
+    )
 
 
 def add_scheduler(parser: argparse.ArgumentParser) -> None:
@@ -200,9 +229,13 @@ def add_recordings(parser: argparse.ArgumentParser) -> None:
         action="append",
         required=True,
         metavar="FILE",
-        help="a table of conditions, cells and values; may be repeated",
+        help="a table of conditions, cells and values or traces; may be repeated",
     )
+    add_labels(parser)
+    parser.add_argument("--neurons", metavar="SELECTOR", help="the cells, if a table does not say")
+    parser.add_argument("--frame-rate", type=float, metavar="HZ", help="of frames without times")
     add_measure(parser)
+    add_baseline(parser)
     parser.add_argument(
         "--scale",
         choices=("none", "all", "each"),

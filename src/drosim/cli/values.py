@@ -44,5 +44,7 @@ def parse_pairs(texts: list[str] | None, flag: str, example: str) -> Iterator[tu
 def parse_indicator(text: str) -> str | dict[str, Any]:
     if "=" not in text:
         return text
-    pairs = parse_pairs(text.split(","), "--indicator", "peak=0.2")
+    first, *others = text.split(",")
+    named = first if "=" in first else f"name={first}"
+    pairs = parse_pairs([named, *others], "--indicator", "peak=0.2")
     return {key: parse_value(value) for key, value in pairs}

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from drosim.base.arrays import Ints, Longs, Mask, runs_of, to_numpy
+from drosim.base.arrays import Ints, Longs, Mask, runs_of, sparse_rows, to_numpy
 from drosim.base.errors import InputError, Remark
 from drosim.base.ids import is_list
 from drosim.base.words import as_part, neuron_name
@@ -79,6 +79,12 @@ class Groups:
 
     def reduce(self, operation: np.ufunc, by_neuron: NDArray[Any]) -> NDArray[Any]:
         return operation.reduceat(by_neuron[self.members], self.starts[:-1])
+
+    def averaging(self) -> tuple[Ints, Any]:
+        """Returns the distinct members, and a SciPy array that averages them by group."""
+        cells, places = np.unique(self.members, return_inverse=True)
+        shares = np.repeat(1 / self.sizes, self.sizes)
+        return cells, sparse_rows(shares, places.astype(np.int32), self.starts, len(cells))
 
     def overlap(self, neurons: Ints) -> Mask:
         return np.logical_or.reduceat(np.isin(self.members, neurons), self.starts[:-1])

@@ -3,6 +3,7 @@
 import copy
 import os
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +25,7 @@ from drosim.base.errors import InputError, shown, warn
 from drosim.base.folders import RECORD, check_folder
 from drosim.base.keywords import explaining_keywords
 from drosim.base.notebooks import SHOWN_ROWS, notebook_html
+from drosim.base.units import ends_of
 from drosim.connectome.connectome import Selection, to_frame
 from drosim.connectome.grouping import By, columns_named
 from drosim.connectome.groups import Groups, NamedCells
@@ -462,6 +464,7 @@ class Result:
         *,
         indicator: str | Keys,
         saturation: float | None = None,
+        baseline: str | tuple[str, str] | None = None,
         by: By = "type",
         bin: str = USUAL_BIN,
         start: str | None = None,
@@ -472,8 +475,11 @@ class Result:
         Args:
             neurons: A selector, or a list of IDs. By default, the groups in which any neuron fired.
             indicator: A name such as "jGCaMP8m"; or a dict of one spike's `peak` ΔF/F,
-                `time_to_peak` and `half_decay`.
+                `time_to_peak` and `half_decay`, and the `saturation`. Those that it leaves out are
+                of its `name`, by default GCaMP6f.
             saturation: The ΔF/F that a cell cannot pass. By default there is none.
+            baseline: The stretch that gives F₀, as in "1s:2s". By default, the time before the
+                first stimulus.
             by: The columns that group the neurons, such as "type", "type,side" or "id".
             bin: The width of a bin, with its unit, as in "10ms".
             start: The time from which to measure, with its unit, as in "200ms". By default 0.
@@ -489,10 +495,11 @@ class Result:
             True
         """
         answer = indicator_of(indicator)
+        if saturation is not None:
+            answer = indicator_of({**asdict(answer), "saturation": saturation})
         stretch = self._run.stretch(start, stop, "dff")
-        table = dff_table(
-            self._run, Rows.of(self._run, neurons, by), answer, saturation, bin, stretch
-        )
+        before = self._run.stretch(*ends_of(baseline, "baseline"), "baseline") if baseline else None
+        table = dff_table(self._run, Rows.of(self._run, neurons, by), answer, before, bin, stretch)
         return to_frame(table, self.synthetic)
 
     @explaining_keywords()

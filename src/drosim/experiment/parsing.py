@@ -7,6 +7,7 @@ from pathlib import Path
 
 from drosim.base import limits
 from drosim.base.errors import InputError, Note, Remark, StandingNote, text_of
+from drosim.base.ids import is_list
 from drosim.base.units import to_steps
 from drosim.bodies.conventions import check_conventions
 from drosim.bodies.making import idle_drives, sense_of, with_organs
@@ -18,7 +19,6 @@ from drosim.experiment.profile import PROFILES, with_profile
 from drosim.experiment.sources import Profile, Request, is_of_profile
 from drosim.inputs.arena import ArenaKeys
 from drosim.inputs.body import BodyKeys
-from drosim.inputs.cells import OwnValues
 from drosim.inputs.drive import Drive
 from drosim.inputs.entry import Entry
 from drosim.inputs.fields import Fields, Keys
@@ -35,6 +35,7 @@ from drosim.senses.sight.eye import row_steps
 from drosim.senses.sight.lobe.network import STEP_MS
 
 FORMAT = 1
+FITTED = "fitted"  # the table that marks an experiment which a fit has written
 _TOP_KEYS = ("duration", "trials", "seed", "storm_threshold", "model", "profile", "names")
 # Advice for keys that are often put at the top level.
 MISPLACED = {
@@ -68,7 +69,7 @@ def top_fields(request: Request) -> Fields:
     return Fields(
         request.keys,
         request.place,
-        ("format", "connectome", "expanded_profile", *experiment_keys()),
+        ("format", "connectome", "expanded_profile", FITTED, *experiment_keys()),
         MISPLACED,
     )
 
@@ -91,7 +92,8 @@ def parse_experiment(request: Request, fly: Connectome, threads: int | None) -> 
     context = Context(fly, parameters, duration, seed, threads)
     parser = _SectionParser(request, context)
     sections = [list(parser.entries_of(section)) for section in SECTIONS]
-    sections.insert(0, [e for rest in sections[SECTIONS.index(Rest)] for e in _noise_of(rest)])
+    rests = (entry for entry in sections[SECTIONS.index(Rest)] if isinstance(entry, Rest))
+    sections.insert(0, [noise for rest in rests for noise in rest.as_cells()])
     # Senses take time, and the first of them most, so every other fault is found before.
     senses = [list(parser.entries_of(sense)) for sense in reversed(SENSES)]
     entries = _with_organs(tuple(itertools.chain(*sections, *reversed(senses))), context, request)
@@ -105,7 +107,7 @@ def parse_experiment(request: Request, fly: Connectome, threads: int | None) -> 
         entries=entries,
         profile=str(top.get("expanded_profile", "")) or None,
         names=fly.selecting.names,
-        remarks=tuple(dict.fromkeys(parser.remarks)),
+        remarks=tuple(dict.fromkeys([*parser.remarks, *_on_fitted_values(top)])),
     )
 
 
@@ -178,9 +180,16 @@ class _SectionParser:
         return replace(section, is_of_profile=True)
 
 
-def _noise_of(rest: Section) -> list[OwnValues]:
-    assert isinstance(rest, Rest)
-    return rest.as_cells()
+def _on_fitted_values(top: Fields) -> Iterator[Remark]:
+    if FITTED in top:
+        marks = Fields(top.get(FITTED), f"{top.place}, {FITTED}", ["undetermined"])
+        keys = marks.get("undetermined", [])
+        named = ", ".join(map(str, keys if is_list(keys) else [keys]))
+        yield (
+            "This experiment has fitted values, and its rates and intervals leave out the fit's "
+            "uncertainty. `drosim predict` has that."
+            + (f" The data did not determine {named}." if named else "")
+        )
 
 
 def _with_organs(

@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from drosim.base.arrays import NOBODY, Doubles, Ints, Longs, Mask
+from drosim.base.arrays import NOBODY, Doubles, Floats, Ints, Longs, Mask, runs_of
 from drosim.base.errors import Remark
 from drosim.base.ids import is_list
 from drosim.base.units import stretch_of_run
 from drosim.connectome.groups import Groups, named_sets
 from drosim.connectome.selectors import Selecting
+from drosim.results.frames import Frames
 from drosim.results.measures.calcium import Calcium
 from drosim.results.measures.measure import Measure
 from drosim.results.measures.rate import Rate
@@ -37,6 +38,7 @@ class Readout(NamedTuple):
     measure: Measure
     span: Span | None = None  # if not that of its analysis
     by_cell: bool = False  # each cell's own value is wanted too
+    frames: Frames | None = None  # its value in each of these is wanted too
 
 
 class Alike(NamedTuple):
@@ -46,6 +48,7 @@ class Alike(NamedTuple):
     span: Span | None
     places: Longs
     groups: Groups
+    frames: Frames | None
 
 
 @dataclass(frozen=True)
@@ -54,19 +57,20 @@ class Readouts:
     measures: Sequence[Measure]
     spans: Sequence[Span | None]
     by_cell: Sequence[bool]
+    frames: Sequence[Frames | None]
     remarks: Sequence[Remark] = ()  # on their names
 
     @classmethod
     def of(cls, readouts: Sequence[Readout], remarks: Sequence[Remark] = ()) -> "Readouts":
-        names, cells, measures, spans, by_cell = zip(*readouts, strict=True)
+        names, cells, measures, spans, by_cell, frames = zip(*readouts, strict=True)
         starts = np.cumsum([0, *map(len, cells)], dtype=np.int64)
         groups = Groups(list(names), np.concatenate(cells).astype(np.int32), starts)
-        return cls(groups, measures, spans, by_cell, remarks)
+        return cls(groups, measures, spans, by_cell, frames, remarks)
 
     @classmethod
     def alike(cls, groups: Groups, measure: Measure) -> "Readouts":
         size = len(groups)
-        return cls(groups, [measure] * size, [None] * size, [False] * size)
+        return cls(groups, [measure] * size, [None] * size, [False] * size, [None] * size)
 
     def __len__(self) -> int:
         return len(self.groups)
@@ -89,13 +93,18 @@ class Readouts:
 
     @functools.cached_property
     def batches(self) -> list[Alike]:
-        places: dict[tuple[Measure, Span | None], list[int]] = {}
-        for place, key in enumerate(zip(self.measures, self.spans, strict=True)):
+        places: dict[tuple[Measure, Span | None, Frames | None], list[int]] = {}
+        for place, key in enumerate(zip(self.measures, self.spans, self.frames, strict=True)):
             places.setdefault(key, []).append(place)
         return [
-            Alike(measure, span, np.array(own), self.groups.take(np.array(own)))
-            for (measure, span), own in places.items()
+            Alike(measure, span, np.array(own), self.groups.take(np.array(own)), frames)
+            for (measure, span, frames), own in places.items()
         ]
+
+    @functools.cached_property
+    def first_frames(self) -> Longs:
+        """Where each one's frames begin among those of all, and where the last ones end."""
+        return np.cumsum([0, *(frames.size if frames else 0 for frames in self.frames)])
 
     @functools.cached_property
     def traced(self) -> Ints:
@@ -125,7 +134,7 @@ class Measuring:
         is_at_rest = setting.rest_seconds is not None
         needs_baseline = any(batch.measure.needs_baseline(is_at_rest) for batch in readouts.batches)
         self.before = setting.timeline().before if needs_baseline else None
-        for measure, own, places, groups in readouts.batches:
+        for measure, own, places, groups, _ in readouts.batches:
             start, stop = own or span
             first, end = stretch_of_run(start, stop, setting.steps, self._dt, place)
             if measure.counts_from_onset and start is None:
@@ -149,8 +158,18 @@ class Measuring:
     def raw(self, trial: TrialView) -> Doubles:
         """Returns each read-out's raw value in one trial."""
         values = np.empty(len(self.readouts))
-        for measure, _, places, groups in self.readouts.batches:
+        for measure, _, places, groups, _ in self.readouts.batches:
             values[places] = measure.of_groups(trial, groups, self.window_of(places[0]))
+        return values
+
+    def frames(self, trial: TrialView) -> Floats:
+        """Returns the values in all read-outs' frames, end to end and in their units."""
+        firsts = self.readouts.first_frames
+        values = np.empty(firsts[-1], np.float32)
+        for measure, _, places, groups, frames in self.readouts.batches:
+            if frames:
+                own = measure.over_frames(trial, groups, frames.edges(self._dt))
+                values[runs_of(firsts[places], firsts[places + 1])] = own.ravel()
         return values
 
     def typical(self, raw: Doubles) -> Doubles:

@@ -81,6 +81,9 @@ class Question(TypedDict, total=False):
     search: dict[str, float]
     shortlist: int
     noise: float | None
+    indicator: dict[str, float | None]
+    baseline: list[str]
+    sets: int
 
 
 class ReadoutRecord(TypedDict):
@@ -91,7 +94,7 @@ class ReadoutRecord(TypedDict):
     quantity: NotRequired[str]
     unit: NotRequired[str]
     holds_where: NotRequired[str]
-    indicator: NotRequired[dict[str, float]]
+    indicator: NotRequired[dict[str, float | None]]
     graded: NotRequired[bool]
 
 
@@ -132,7 +135,11 @@ class AnalysisRecord(FolderRecord):
     recordings: NotRequired[list[str]]
     conditions: NotRequired[int]
     key_columns: NotRequired[list[str]]
+    keys_of_sets: NotRequired[dict[str, list[str]]]
+    labels: NotRequired[list[list[Any]]]  # each a column's heading, a text and its meaning
     note_columns: NotRequired[list[str]]
+    fit: NotRequired[str]  # the fingerprint of the fit that a prediction is from
+    sets: NotRequired[int]
     silent: NotRequired[list[str]]
     proposals: NotRequired[int]
     backends: NotRequired[list[str]]

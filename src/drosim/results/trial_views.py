@@ -39,6 +39,7 @@ class TrialView(ABC):
         self.steps = steps
         self.dt = dt
         self._totals: dict[Window, Doubles] = {}
+        self._rates: dict[Window, Doubles] = {}
 
     @abstractmethod
     def spikes(self, window: Window) -> Iterator[Spikes]:
@@ -81,6 +82,15 @@ class TrialView(ABC):
             return Rates(self.totals(before) / seconds, seconds)
         return self._at_rest() if self.is_at_rest else Rates(np.zeros(self.size), 0)
 
+    def rates_in(self, baseline: Window | None) -> Doubles:
+        """Returns each neuron's Hz in a stretch that is named as the baseline, or in the usual."""
+        if baseline is None:
+            return self.baseline.hz
+        if baseline not in self._rates:
+            seconds = (baseline[1] - baseline[0]) * self.dt / 1000
+            self._rates[baseline] = self.totals(baseline) / seconds
+        return self._rates[baseline]
+
     def answers(self, cells: Ints, starts: Longs, window: Window) -> Mask:
         """Returns whether each group of these cells fired, and at rest more than by chance."""
         spikes = np.add.reduceat(self.totals(window)[cells], starts)
@@ -105,6 +115,14 @@ class TrialView(ABC):
         for step, neuron, amount in self.released(window):
             yield step, neuron, amount / WHOLE_SPIKE
 
+    def events_of(self, cells: Ints | Longs, window: Window) -> Iterator[Events]:
+        """Yields the events of some distinct cells, which it gives by their places among those."""
+        place = np.full(self.size, -1, np.int32)
+        place[cells] = np.arange(len(cells))
+        for step, neuron, weight in self.events(window):
+            own = place[neuron] >= 0
+            yield step[own], place[neuron[own]], None if weight is None else weight[own]
+
     def totals(self, window: Window) -> Doubles:
         """Returns each neuron's spikes, or a graded one's release in spikes."""
         if window not in self._totals:
@@ -114,9 +132,10 @@ class TrialView(ABC):
             self._totals = {window: totals}  # a table may have a window for every frame
         return self._totals[window]
 
-    def mean_voltage(self, cells: Ints, window: Window) -> Doubles:
+    def mean_voltage(self, cells: Ints, edges: Longs) -> Doubles:
+        """Returns each cell's mean mV from each of these steps to before the next."""
         traced, blocks = self.traces()
-        sums = np.zeros(len(cells))
+        sums = np.zeros((len(edges) - 1, len(cells)))
         columns = np.searchsorted(traced, cells)
         done = 0
         rest = np.empty(0, np.float32)  # a block may end within a step
@@ -125,10 +144,13 @@ class TrialView(ABC):
             whole = len(values) - len(values) % len(traced)
             rows = values[:whole].reshape(-1, len(traced))
             rest = values[whole:]
-            first, stop = (max(0, step - done) for step in window)
-            sums += rows[first:stop, columns].sum(axis=0, dtype=np.float64)
+            cuts = np.clip(edges - done, 0, len(rows))
+            if len(frames := np.flatnonzero(np.diff(cuts))):
+                own = rows[: cuts[-1], columns]
+                sums[frames] += np.add.reduceat(own, cuts[frames], dtype=np.float64)
             done += len(rows)
-        return sums / (window[1] - window[0])
+        means: Doubles = sums.T / np.diff(edges)
+        return means
 
     def has_background(self, step: int) -> Mask:
         """Returns the neurons that may be active after this step without any stimulus."""

@@ -7,7 +7,8 @@ import os
 import shutil
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, cast
 
@@ -58,6 +59,30 @@ def open_table(path: Path, find_layout: FindLayout, wanted: str) -> Iterator[Tab
 
     `find_layout` finds the header among any titles, and `wanted` describes it for a message.
     """
+    with open_sheets(path, find_layout, wanted) as sheets:
+        yield first_sheet(path, sheets)
+
+
+def first_sheet(path: Path, sheets: Mapping[str, Table | None]) -> Table:
+    """Returns the first sheet that has the wanted table, with a warning if others have it too."""
+    (first, table), *others = ((name, table) for name, table in sheets.items() if table)
+    if others:
+        warn(
+            f"{path}: only the sheet {first} was read, not {', '.join(dict(others))}. "
+            "Put the sheet that you mean first."
+        )
+    return replace(table, source=str(path))
+
+
+@contextlib.contextmanager
+def open_sheets(
+    path: Path, find_layout: FindLayout, wanted: str
+) -> Iterator[dict[str, Table | None]]:
+    """Opens a file as `open_table` does, and yields each of its sheets that is not empty.
+
+    A sheet is None if it lacks the wanted header. A file that is no workbook is one, without a
+    name.
+    """
     seen: list[str] = []
 
     def noting(rows: list[list[str]]) -> Layout | None:
@@ -71,15 +96,15 @@ def open_table(path: Path, find_layout: FindLayout, wanted: str) -> Iterator[Tab
         if start.startswith(_R_DATA):
             raise InputError(f"{path} is in R's own format. Save the table with write.csv instead.")
         if start.startswith((_PARQUET, _FEATHER, _ZIP, _OLD_EXCEL)):
-            table = _open_binary(stack, path, start, noting)
+            sheets = _open_binary(stack, path, start, noting)
         else:
-            table = open_text(stack, lambda: open_unpacked(path), str(path), noting)
-        if table is None:
+            sheets = {"": open_text(stack, lambda: open_unpacked(path), str(path), noting)}
+        if not any(sheets.values()):
             problem = f"has no {wanted}" if start else "is empty"
             raise InputError(
                 f"{path} {problem}." + (f"\nIts columns are: {listed(seen)}." if any(seen) else "")
             )
-        yield table
+        yield sheets
 
 
 def open_unpacked(path: Path) -> IO[bytes]:
@@ -111,7 +136,7 @@ def _is_gzipped(path: Path) -> bool:
 
 def _open_binary(
     stack: contextlib.ExitStack, path: Path, start: bytes, find_layout: FindLayout
-) -> Table | None:
+) -> dict[str, Table | None]:
     source = str(path)
     if _is_gzipped(path):  # these formats are read from their end
         unpacked = stack.enter_context(scratch_folder()) / "table"
@@ -122,9 +147,7 @@ def _open_binary(
         return _open_workbook(path, source, find_layout)
     # Not mapped: every page read would count as this process's memory.
     file = stack.enter_context(pa.OSFile(os.fspath(path)))
-    return (
-        _open_parquet(file, source) if start.startswith(_PARQUET) else _open_feather(file, source)
-    )
+    return {"": (_open_parquet if start.startswith(_PARQUET) else _open_feather)(file, source)}
 
 
 def _numbered(batches: Iterator[pa.RecordBatch]) -> Iterator[tuple[list[pa.Array], Longs]]:
@@ -159,7 +182,7 @@ def _open_feather(file: pa.NativeFile, source: str) -> Table:
     return Table(source, feather.schema.names, read)
 
 
-def _open_workbook(path: Path, source: str, find_layout: FindLayout) -> Table | None:
+def _open_workbook(path: Path, source: str, find_layout: FindLayout) -> dict[str, Table | None]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     if zipfile.is_zipfile(path):
@@ -176,14 +199,11 @@ def _open_workbook(path: Path, source: str, find_layout: FindLayout) -> Table | 
             f"{source} cannot be read as a workbook ({error}).\n"
             "If it is a zip archive, unpack it; otherwise save it again, or as CSV."
         ) from error
-    tables = {name: _from_cells(cells[name], merged[name], source, find_layout) for name in sheets}
-    usable = [name for name, table in tables.items() if table]
-    if usable[1:]:
-        warn(
-            f"{source}: only the sheet {usable[0]} was read, not {', '.join(usable[1:])}. "
-            "Put the sheet that you mean first."
-        )
-    return tables[usable[0]] if usable else None
+    return {
+        name: _from_cells(cells[name], merged[name], f"{source}, sheet {name}", find_layout)
+        for name in sheets
+        if cells[name]
+    }
 
 
 def _cell_text(cell: object) -> str:

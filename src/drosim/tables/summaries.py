@@ -17,6 +17,10 @@ _STATISTICS = {
 _BESIDE_THEM = {"min", "max", "minimum", "maximum", "sum", "count", "n", "range", "variance"}
 
 
+def names_a_statistic(heading: str) -> bool:
+    return plain_name(heading) in {*_STATISTICS, *_BESIDE_THEM, "err"}
+
+
 def summary_rows(columns: Sequence[Column], tell: Callable[[str], None]) -> Mask:
     """Returns the rows that one of these columns labels as a mean, an SD or the like.
 

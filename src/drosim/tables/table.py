@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from drosim.base import limits
 from drosim.base.arrays import Longs
 from drosim.base.errors import InputError, shown
 
@@ -118,14 +119,15 @@ class Table:
             )
         return index
 
-    def batches(self, columns: Sequence[int]) -> Iterator[list[Column]]:
+    def batches(self, columns: Sequence[int], keeps_empty: bool = False) -> Iterator[list[Column]]:
         """Yields these columns in batches.
 
-        Text is trimmed, an empty cell is null, and rows empty in all `columns` are left out.
+        Text is trimmed, and an empty cell is null. Rows that are empty in all `columns` are left
+        out, unless it `keeps_empty` ones.
         """
         for arrays, rows in self.read(columns):
             arrays = [_tidy(array) for array in arrays]
-            if all(array.null_count for array in arrays):
+            if not keeps_empty and all(array.null_count for array in arrays):
                 filled = np.logical_or.reduce(
                     [array.is_valid().to_numpy(zero_copy_only=False) for array in arrays]
                 )
@@ -136,6 +138,38 @@ class Table:
                     Column(array, self.names[index], rows, self.source, self.decimal_comma)
                     for array, index in zip(arrays, columns, strict=True)
                 ]
+
+
+def from_columns(columns: Sequence[Column]) -> Table:
+    """Returns whole columns as a table again. Its rows keep their numbers."""
+    first = columns[0]
+
+    def read(chosen: Sequence[int]) -> Iterator[tuple[list[pa.Array], Longs]]:
+        yield [columns[index].values for index in chosen], first.rows
+
+    names = [column.name for column in columns]
+    return Table(first.source, names, read, len(first.rows), first.decimal_comma)
+
+
+def as_texts(table: Table, most_cells: int, keeps_empty: bool = False) -> list[Column]:
+    """Returns all of a table's columns whole, as text; or none if it has no rows."""
+    batches = []
+    cells = 0
+    for batch in table.batches(range(len(table.names)), keeps_empty):
+        batches.append(batch)
+        cells += len(batch) * len(batch[0].rows)
+        limits.refuse_above(most_cells, cells, "cells", table.source)
+    if not batches:
+        return []
+    rows = np.concatenate([batch[0].rows for batch in batches])
+    return [
+        replace(
+            parts[0],
+            values=pa.concat_arrays([part.values.cast(pa.string()) for part in parts]),
+            rows=rows,
+        )
+        for parts in zip(*batches, strict=True)
+    ]
 
 
 def is_text(values: pa.Array) -> bool:

@@ -36,6 +36,7 @@ def open_text(
         encoding = encoding_of(file.read(), source)
     with io.TextIOWrapper(opener(), encoding, "replace", newline="") as decoded:
         text = decoded.read(_SAMPLE_BYTES).lstrip("\ufeff")
+        text += decoded.readline()  # or the sample may end within a long row
     lines = list(itertools.islice(io.StringIO(text, newline=""), HEAD_ROWS))
     dialect = dialect_of(lines, text)
     head = [[cell.strip() for cell in dialect.split(line)] for line in lines]

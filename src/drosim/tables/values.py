@@ -38,7 +38,10 @@ def number_in(text: str) -> int | float | None:
 
 def to_numbers_or_nan(column: Column) -> Doubles:
     """Returns finite values, and NaN for each that was not measured."""
-    is_given = np.array([not is_missing(cell) for cell in column.values.to_pylist()], bool)
+    is_given = np.asarray(column.values.is_valid())
+    if is_text(column.values):
+        is_word = pc.is_in(pc.utf8_lower(column.values), pa.array(MISSING, column.values.type))
+        is_given = is_given & ~np.asarray(is_word)
     numbers = np.full(len(is_given), np.nan)
     if is_given.any():
         given = replace(column, values=column.values.filter(is_given), rows=column.rows[is_given])

@@ -1,3 +1,14 @@
 """A folder for each kind of analysis: its function, and its `view.py`."""
 
-KINDS = ("screen", "sweep", "calibrate", "compare", "robust", "score", "fit", "circuits", "balance")
+KINDS = (
+    "screen",
+    "sweep",
+    "calibrate",
+    "compare",
+    "robust",
+    "score",
+    "fit",
+    "predict",
+    "circuits",
+    "balance",
+)

@@ -31,6 +31,7 @@ class Track(NamedTuple):
 @dataclass(frozen=True)
 class Behaviour(Measure):
     needs_cells = False
+    has_time_course = True
     bounds: ClassVar[tuple[float, float]] = (-math.inf, math.inf)
     is_zero_in_silence = False
 

@@ -4,9 +4,10 @@ To add one, put a subclass in a new file of this folder. Every analysis, `Result
 tests' oracle then have it.
 """
 
+import itertools
 import math
 from abc import ABC
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
@@ -37,6 +38,7 @@ class Measure(ABC):
     bounds: ClassVar[tuple[float, float]] = (0, math.inf)  # in its unit
     may_be_missing: ClassVar[bool] = False  # NaN in a trial; the median of the others is typical
     is_zero_in_silence: ClassVar[bool] = True
+    has_time_course: ClassVar[bool] = False  # it means something frame by frame
     usual_scale: ClassVar[str] = "none"  # between the model and a recording
     holds_where: ClassVar[str] = "keeps half its size"  # ends "A finding holds where it"
     changed_in: ClassVar[int] = 1  # the version of fingerprints in which its meaning last did
@@ -56,6 +58,15 @@ class Measure(ABC):
     def of_groups(self, trial: TrialView, groups: Groups, window: Window) -> Doubles:
         """Returns the raw value of each group: by default, the sum over its cells."""
         return np.add.reduceat(self.by_cell(trial, groups.members, window), groups.starts[:-1])
+
+    def over_frames(self, trial: TrialView, groups: Groups, edges: Longs) -> Doubles:
+        """Returns each group's value in its unit, from each of these steps to before the next."""
+        frames = [
+            self.of_groups(trial, groups, (first, stop))
+            / self.divisors(groups.sizes, (stop - first) * trial.dt / 1000)
+            for first, stop in itertools.pairwise(edges.tolist())
+        ]
+        return np.transpose(frames)
 
     def divisors(self, sizes: Longs, seconds: float) -> Doubles:
         """Returns what turns each group's raw value into its unit: by default, its size."""
@@ -86,6 +97,20 @@ class Measure(ABC):
 
     def check(self, setting: Setting, graded: Mask, place: str) -> None:  # noqa: B027
         """Raises if it cannot be measured. `graded` marks those of its cells that are."""
+
+
+@dataclass(frozen=True)
+class AboveBaseline(Measure):
+    """A measure that is relative to the cells' baseline rates."""
+
+    # In steps, if it is not the trial's usual one.
+    baseline: Window | None = field(default=None, kw_only=True)
+
+    def needs_baseline(self, is_at_rest: bool) -> bool:
+        return self.baseline is None
+
+    def baseline_rates(self, trial: TrialView) -> Doubles:
+        return trial.rates_in(self.baseline)
 
 
 def median_of_present(values: Doubles) -> Doubles:

@@ -56,7 +56,7 @@ def effect_tables(
     limits.refuse_above(limits.BINNED_VALUES, values, "active groups × trials", "compare")
     effects: dict[str, Doubles] = {}
     batch_of = np.empty(len(readouts), np.int64)
-    for number, (measure, _, places, _) in enumerate(readouts.batches):  # each is a family for q
+    for number, (measure, _, places, *_) in enumerate(readouts.batches):  # each is a family for q
         batch_of[places] = number
         rows = places[tested[places]]
         own = _effects(before, after, rows, measure, is_paired, copies)

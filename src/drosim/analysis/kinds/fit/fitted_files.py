@@ -8,9 +8,11 @@ from typing import Any
 import tomli_w
 
 from drosim.analysis.keys import Locator
-from drosim.analysis.kinds.score.predicting import Predictor, Values
+from drosim.analysis.kinds.score.conditions import INDICATOR, Values
+from drosim.analysis.kinds.score.predicting import Predictor
+from drosim.base.arrays import Row
 from drosim.connectome.connectome import Connectome
-from drosim.experiment.parsing import readers
+from drosim.experiment.parsing import FITTED, readers
 from drosim.experiment.profile import PROFILES, REPLACES, apart_from_profile, profile_file
 from drosim.experiment.sources import Request
 from drosim.inputs.fields import SELECTOR_KEYS, Keys, plain_values
@@ -21,11 +23,16 @@ EXPERIMENT = "fitted.toml"
 _STIMULI = ("drive", "current", "silence")  # which belong to an experiment, and not to a fly
 
 
-def fitted_files(request: Request, predictor: Predictor, values: Values) -> dict[str, str]:
+def fitted_files(predictor: Predictor, found: Values, parameters: list[Row]) -> dict[str, str]:
+    """Returns the text of each file. `parameters` say how well each value is known."""
     fly = predictor.study.fly
+    request = predictor.conditions.request
+    values = {place: value for place, value in found.items() if place.section != INDICATOR}
+    known = "".join(f"\n#   {_how_well(row)}" for row in parameters)
+    undetermined = [row["key"] for row in parameters if not row["determined"]]
     added = dict(values)
     for own, _ in reversed(
-        predictor.settings
+        predictor.conditions.settings
     ):  # an entry that only the recordings have is the first's
         entries = {place.of_entry for place in values if isinstance(place.entry, str)}
         added |= {place: value for place, value in own.items() if place.of_entry in entries}
@@ -33,14 +40,22 @@ def fitted_files(request: Request, predictor: Predictor, values: Values) -> dict
     fitted = locator.with_values(added)
     return {
         EXPERIMENT: _toml(
-            "The experiment, with its fitted values.", _experiment(fitted, values, fly)
+            f"The experiment, with its fitted values:{known}",
+            {**_experiment(fitted, values, fly), FITTED: {"undetermined": undetermined}},
         ),
         PROFILE: _toml(
             "The fitted entries, after those of the experiment's own profile. It is for other "
-            "experiments.",
+            f"experiments.{known}",
             _profile(fitted, locator.with_values({}), values, fly),
         ),
     }
+
+
+def _how_well(row: Row) -> str:
+    key = " ".join(row["key"].split())  # a line break would end the comment
+    interval = "" if row["low"] is None else f" ({row['low']:g} to {row['high']:g})"
+    verdict = "" if row["determined"] else ", UNDETERMINED"
+    return f"{key} = {row['value']:g}{row['unit']}{interval}{verdict}"
 
 
 def _experiment(fitted: Request, values: Values, fly: Connectome) -> dict[str, Any]:

@@ -13,7 +13,8 @@ from drosim.analysis.kinds.fit import refining, search
 from drosim.analysis.kinds.fit.fitted_files import EXPERIMENT, fitted_files
 from drosim.analysis.kinds.fit.free_values import FreeValues
 from drosim.analysis.kinds.fit.objective import Objective
-from drosim.analysis.kinds.score.scoring import FILES, Scoring
+from drosim.analysis.kinds.score.recordings import read_recordings
+from drosim.analysis.kinds.score.scoring import Scoring
 from drosim.analysis.kinds.score.targets import Targets
 from drosim.analysis.running import Options
 from drosim.base import limits
@@ -51,8 +52,12 @@ def fit(
     rounds: int | None = None,
     population: int | None = None,
     pull: float = 1.0,
+    labels: Any = None,
+    neurons: str | None = None,
+    frame_rate: float | None = None,
     measure: str | None = None,
     indicator: str | Keys | None = None,
+    baseline: str | tuple[str, str] | None = None,
     scale: str | None = None,
     control: bool = True,
     start: str | None = None,
@@ -71,19 +76,22 @@ def fit(
         connectome: A `Connectome`, or its name in the store. By default the experiment's own, or
             MaleCNS.
         experiment: What all conditions share, as in `score`. Its own values are the start.
-        recordings: A table of conditions, cells and values, as a file or a data frame; or several,
-            in a list or in a dict by name.
+        recordings: Measurements or traces, as in `score`.
         free: The lower and upper bound of each value to change, by its key, as in
-            {"pathway.1.factor": (0.1, 10)}. A time is bounded by times, such as "5ms".
+            {"pathway.1.factor": (0.1, 10)}. A time is bounded by times, such as "5ms". The
+            indicator has "indicator.saturation" and "indicator.half_decay".
         held_out: The share of the conditions that the fit never sees and is judged by, unless the
             recordings have a column `held_out`.
         rounds: The most rounds of the search. By default 6, and 2 more for each value.
         population: The proposals in a round. By default from 6 to 17, by the number of values.
         pull: How strongly values are drawn to their start. 1 expects them within half their range
             of it, and 0 is no pull.
+        labels: What the lab's own labels do, as in `score`.
+        neurons: The cells of recordings that do not name them.
+        frame_rate: The frames in a second, for traces that only count theirs.
         measure: For rows that do not say, as in `score`.
-        indicator: For ΔF/F: a name such as "jGCaMP8m", or a dict as in `Result.dff`. By default
-            GCaMP6f.
+        indicator: For ΔF/F, as in `score`. Its values are the start of those that are free.
+        baseline: For ΔF/F and changes, as in `score`.
         scale: Whether to fit a factor from the model to the recordings: "none", one for "all", or
             one for "each" group of cells. By default "all" for ΔF/F, and otherwise "none".
         control: Also score a control wiring, with the fitted values.
@@ -124,24 +132,26 @@ def fit(
         work = Scoring(
             "fit", connectome, request, Options(backend, threads, scheduler, out, force), control
         )
-        work.read(recordings, measure, indicator, scale, start, stop)
+        usual = {"measure": measure, "indicator": indicator, "scale": scale, "neurons": neurons}
+        reading = work.reading(labels, frame_rate=frame_rate, start=start, stop=stop, **usual)
+        work.take(read_recordings(recordings, reading), reading, baseline)
         _split(work.targets, held_out, seed)
         work.settle()
         predictor = work.predictor
         study = work.study
-        values = FreeValues(free, request, predictor, predictor.needed_by(~work.targets.held_out))
+        values = FreeValues(free, predictor, work.indicator)
         rounds = own.integer("rounds", search.usual_rounds(len(values)), 0, limits.ROUNDS)
         population = own.integer(
             "population", search.usual_population(len(values)), 4, limits.ROUNDS
         )
         fitted_files(
-            request, predictor, values.values(values.start)
+            predictor, values.values(values.start), []
         )  # so that it cannot fail at the end
         work.question["free"] = {f.key: [f.written(f.low), f.written(f.high)] for f in values.each}
         work.question["search"] = {"rounds": rounds, "population": population, "pull": float(pull)}
         study.fingerprint.add(list(free))  # in their order
         with study.open(
-            work.base, work.question, [*FILES, _PARAMETERS, _SEARCH, EXPERIMENT, PROFILE]
+            work.base, work.question, [*work.files, _PARAMETERS, _SEARCH, EXPERIMENT, PROFILE]
         ) as finished:
             if finished:
                 return finished
@@ -155,7 +165,7 @@ def fit(
                 _PARAMETERS: _parameters(values, estimate),
                 _SEARCH: table_of(objective.history),
             }
-            study.parts |= fitted_files(request, predictor, found)
+            study.parts |= fitted_files(predictor, found, study.parts[_PARAMETERS].to_pylist())
             if not estimate.beats_the_mean:
                 study.remarks.tell(_NO_BETTER)
             elif estimate.flies is None:

@@ -1,5 +1,6 @@
 """The values that a fit may change. The search sees each as a position from 0 to 1."""
 
+import itertools
 import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -8,15 +9,19 @@ from typing import Any
 import numpy as np
 
 from drosim.analysis.keys import Locator, Place
-from drosim.analysis.kinds.score.predicting import Predictor, Values
+from drosim.analysis.kinds.score.conditions import INDICATOR, Conditions, Values
+from drosim.analysis.kinds.score.predicting import Predictor, changed_indicator
+from drosim.analysis.kinds.score.targets import Targets
 from drosim.base import limits
 from drosim.base.arrays import Doubles
 from drosim.base.errors import InputError, shown
 from drosim.base.ids import is_list
 from drosim.base.units import parse_time
-from drosim.experiment.sources import Request
 from drosim.experiment.stored import to_record
+from drosim.inputs.fields import Fields
 from drosim.models.parameters import Parameters
+from drosim.results.indicators import INDICATOR_KEYS, Indicator
+from drosim.results.measures.calcium import Calcium
 
 _LOGARITHMIC_FROM = 3  # the ratio of its bounds
 
@@ -56,21 +61,21 @@ class Free:
 
 
 class FreeValues:
-    def __init__(
-        self, given: object, request: Request, predictor: Predictor, conditions: list[int]
-    ) -> None:
-        """`conditions` are the fitted ones."""
+    def __init__(self, given: object, predictor: Predictor, indicator: Indicator) -> None:
+        """`indicator` has the start of its own values."""
         if not isinstance(given, Mapping) or not given:
             raise InputError(
                 'A fit needs values to change, as in free={"pathway.1.factor": (0.1, 10)}.'
             )
         limits.refuse_above(limits.FREE_VALUES, len(given), "free values", "fit")
-        self.each = [_free(str(key), bounds, request, predictor) for key, bounds in given.items()]
+        self.each = [_free(str(key), bounds, predictor, indicator) for key, bounds in given.items()]
         places = [place for free in self.each for place in free.places]
         if len(set(places)) < len(places):
             raise InputError(f"free names one value twice, among {', '.join(given)}. Remove one.")
         for free in self.each:
-            _check_use(free, predictor, conditions)
+            if free.places[0].section != INDICATOR:
+                _check_use(free, predictor)
+        _check_indicator(self.each, predictor.targets, indicator)
         self.start = np.array(
             [0.5 if f.start is None else f.position_of(f.start) for f in self.each]
         )
@@ -86,16 +91,25 @@ class FreeValues:
         return {place: free.written(value) for free, value in pairs for place in free.places}
 
 
-def _free(key: str, bounds: Any, request: Request, predictor: Predictor) -> Free:
-    where = f"free {key}"
-    locator = Locator(request, "free")
+def _places(key: str, conditions: Conditions) -> list[Place]:
+    section, _, own = key.partition(".")
+    if section == INDICATOR:
+        Fields({own: 0}, f"free {key}", INDICATOR_KEYS)
+        return [Place(INDICATOR, own)]
     try:
-        places = locator.places(key)
+        return Locator(conditions.request, "free").places(key)
     except InputError:  # unless the recordings add its entry
-        added = {place.of_entry for values, _ in predictor.settings for place in values}
-        places = Locator(request, "free", may_add=True).places(key) if added else []
+        added = {place.of_entry for values, _ in conditions.settings for place in values}
+        places = Locator(conditions.request, "free", may_add=True).places(key) if added else []
         if not places or not {place.of_entry for place in places} <= added:
-            locator.places(key)
+            raise
+        return places
+
+
+def _free(key: str, bounds: Any, predictor: Predictor, indicator: Indicator) -> Free:
+    where = f"free {key}"
+    locator = Locator(predictor.conditions.request, "free")
+    places = _places(key, predictor.conditions)
     ends = list(bounds) if is_list(bounds) else []
     is_time = all(isinstance(end, str) for end in ends)
     numbers = [_number(end, is_time, where) for end in ends]
@@ -103,7 +117,12 @@ def _free(key: str, bounds: Any, request: Request, predictor: Predictor) -> Free
         raise InputError(
             f"{where}: {shown(bounds)} is not a lower and a higher bound, like 0.1:10."
         )
-    low, high, start = *numbers, locator.value_at(places[0])
+    low, high = numbers
+    if places[0].section == INDICATOR:
+        # A named indicator's own value is no reason to refuse the bounds.
+        own = getattr(indicator, places[0].key)
+        return Free(key, places, low, high, own if own and low <= own <= high else None, is_time)
+    start = locator.value_at(places[0])
     if start is None and places[0].section == "model":
         start = asdict(Parameters())[places[0].key]
     start = None if start is None else _number(start, is_time, where)
@@ -125,25 +144,42 @@ def _number(value: object, is_time: bool, where: str) -> float:
     return float(value)
 
 
-def _check_use(free: Free, predictor: Predictor, conditions: list[int]) -> None:
+def _check_indicator(each: list[Free], targets: Targets, indicator: Indicator) -> None:
+    """Raises unless the indicator is used, and possible at every corner of its bounds."""
+    if not (own := [free for free in each if free.places[0].section == INDICATOR]):
+        return
+    fitted = itertools.compress(targets.subjects, ~targets.held_out)
+    if not any(isinstance(subject.measure, Calcium) for subject in fitted):
+        raise InputError(f"free {own[0].key}: no fitted row is ΔF/F.")
+    for corner in itertools.product(*((free.low, free.high) for free in own)):
+        values = {free.places[0]: free.written(end) for free, end in zip(own, corner, strict=True)}
+        try:
+            changed_indicator(indicator, values)
+        except InputError as error:
+            raise InputError(f"free {own[0].key} has impossible bounds. {error}") from None
+
+
+def _check_use(free: Free, predictor: Predictor) -> None:
     """Raises if a free value cannot be fitted.
 
     Its bounds must be allowed, and it must change the experiment of some fitted condition.
     """
-    if any(place in values for values, _ in predictor.settings for place in free.places):
+    conditions = predictor.conditions
+    if any(place in values for values, _ in conditions.settings for place in free.places):
         raise InputError(f"free {free.key}: a column of the recordings sets that value.")
-    has_other_profile = any(dict(condition).get("profile") for condition in predictor.conditions)
+    has_other_profile = any(dict(condition).get("profile") for condition in conditions.each)
     if has_other_profile and any(place.is_in_profile for place in free.places):
         raise InputError(
             f"free {free.key} is a value of the profile, and a column of the recordings changes "
             "the profile. Fit one profile at a time."
         )
     fly = predictor.study.fly
-    for condition in (c for c in conditions if predictor.applying(c, dict.fromkeys(free.places))):
+    fitted = predictor.needed_by(~predictor.targets.held_out)
+    for condition in (c for c in fitted if conditions.applying(c, dict.fromkeys(free.places))):
         ends = []
         for value in (free.low, free.high, free.value_at(1 / math.pi)):  # which is no whole number
             try:
-                experiment = predictor.experiment(
+                experiment = conditions.experiment(
                     condition, dict.fromkeys(free.places, free.written(value))
                 )
             except InputError as error:

@@ -8,40 +8,56 @@ import numpy as np
 
 from drosim.analysis.kinds.fit.free_values import FreeValues
 from drosim.analysis.kinds.score.predicting import Predictor, Variant
-from drosim.base.arrays import Doubles, Row
+from drosim.base.arrays import Doubles, Longs, Row
 from drosim.base.progress import Advance, showing_progress
 
 # A pull of 1 is a belief that a value lies within about half its range of the start.
 PRIOR_PRECISION = 4.0
 _CHANCE = 0.05
+_LEAST_BLOCKS = 4
 _LEAST_ERROR = 1e-4  # as a share of the recordings' variance, so that a perfect fit is finite
 
 
 class Outcome(NamedTuple):
-    raw: Doubles  # by target, before any scale
+    raw: Doubles  # by point, before any scale
     storms: float  # the share of the conditions
 
 
 class Objective:
+    """Its arrays have an item for each fitted point."""
+
     def __init__(
         self, predictor: Predictor, free: FreeValues, pull: float, advance: Advance
     ) -> None:
         self.free = free
         self.pull = pull * PRIOR_PRECISION
-        self.targets = predictor.targets
-        self.fitted = fitted = ~predictor.targets.held_out
+        self.targets = targets = predictor.targets
         self.history: list[Row] = []
         self._predictor = predictor
         self._advance = advance
         self.trials = predictor.trials
-        self.sets = np.unique(self.targets.set[fitted], return_inverse=True)[1]
-        self.weights = self.targets.weights[fitted]
-        self.measured = self.targets.measured[fitted]
-        self._counts = np.bincount(self.sets, self.weights)
+        self.is_fitted = targets.by_point(~targets.held_out)  # of all points
+        self.target = targets.by_point(np.arange(len(targets)))[self.is_fitted]
+        self.sets = np.unique(targets.set[self.target], return_inverse=True)[1]
+        self.importance = targets.weights[self.target]
+        self.measured = targets.points[self.is_fitted]
+        self.learn_dependence(
+            self.measured - targets.fitted_means(np.arange(len(targets)))[self.target]
+        )
         spread = self._means(self.measured**2) - self._means(self.measured) ** 2
         self._floors = (
             _LEAST_ERROR * np.maximum(spread, 1e-6 * self._means(self.measured**2)) + 1e-30
         )
+
+    def learn_dependence(self, residuals: Doubles) -> None:
+        """Weighs each frame by how independent some residuals show it to be."""
+        self.shares = np.ones(len(residuals))
+        is_frame = np.isin(self.target, list(self.targets.rows_of_traces))
+        for number in np.unique(self.sets[is_frame]):
+            own = is_frame & (self.sets == number)
+            self.shares[own] = 1 / _frames_as_one(residuals[own], self.target[own])
+        self.weights = self.importance * self.shares
+        self._counts = np.bincount(self.sets, self.weights)
 
     def outcomes(
         self, positions: Sequence[Doubles], blocks: Sequence[int] | None = None
@@ -54,12 +70,12 @@ class Objective:
             for at, block in zip(positions, blocks or [0] * len(positions), strict=True)
         ]
         with showing_progress(False):
-            found = self._predictor.predict("Fitting", variants, self.fitted)
+            found = self._predictor.predict("Fitting", variants, ~self.targets.held_out)
         self._advance(len(variants))
         return [Outcome(np.nan_to_num(each.values), each.storms / len(each.runs)) for each in found]
 
     def residuals(self, raw: Doubles) -> Doubles:
-        residuals: Doubles = self.targets.scaled(raw)[self.fitted] - self.measured
+        residuals: Doubles = self.targets.scaled(raw)[self.is_fitted] - self.measured
         return residuals
 
     def variances(self, residuals: Doubles) -> Doubles:
@@ -80,14 +96,14 @@ class Objective:
         """
         from scipy.special import fdtri
 
-        fitted = np.flatnonzero(self.fitted)
         values = len(self.free)
         for number in range(sets := self.sets.max() + 1):
             own = self.sets == number
-            means = self.targets.fitted_means(fitted[own])
+            family, places = np.unique(self.target[own], return_inverse=True)
+            means = self.targets.fitted_means(family)[places]
             of_mean = self.weights[own] @ (self.measured[own] - means) ** 2
             of_model = self.weights[own] @ residuals[own] ** 2
-            if (freedom := own.sum() - values - len(np.unique(means))) >= 1:
+            if (freedom := self.shares[own].sum() - values - len(np.unique(means))) >= 1:
                 chance = fdtri(values, freedom, 1 - _CHANCE / sets) * of_model / freedom
                 if (of_mean - of_model) / values > chance:
                     return True
@@ -104,6 +120,22 @@ class Objective:
     def _means(self, values: Doubles) -> Doubles:
         means: Doubles = np.bincount(self.sets, self.weights * values) / self._counts
         return means
+
+
+def _frames_as_one(residuals: Doubles, trace: Longs) -> float:
+    """Returns how many neighbouring frames tell as much as one independent measurement.
+
+    The mean of n independent frames has 1/n of their variance. So it is the most by which any
+    length of block exceeds that.
+    """
+    total = np.sum(residuals**2)
+    frame = np.arange(len(trace)) - np.searchsorted(trace, trace)
+    most = 1.0
+    for length in 2 ** np.arange(1, int(frame.max()).bit_length() + 1):
+        sums = np.add.reduceat(residuals, np.flatnonzero(frame % length == 0))
+        if total and len(sums) >= _LEAST_BLOCKS:
+            most = max(most, float(np.sum(sums**2) / total))
+    return round(most, 2)  # so that a machine's last bits do not change a fit's course
 
 
 def _name(numbers: list[float]) -> str:

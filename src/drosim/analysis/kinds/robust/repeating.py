@@ -19,7 +19,7 @@ from drosim.connectome.loading import same_connectome
 from drosim.engine.result import Result, run_data
 from drosim.experiment.sources import Request
 from drosim.results.analysis_data import CELLS, AnalysisData
-from drosim.results.indicators import Indicator
+from drosim.results.indicators import indicator_of
 from drosim.results.measures.calcium import Calcium
 from drosim.results.measures.registry import MEASURES
 from drosim.results.readouts import Readout, Readouts
@@ -77,7 +77,7 @@ def _readouts(fly: Connectome, stored: AnalysisData) -> Readouts:
         name = entry["name"]
         measure = MEASURES[entry.get("measure", "rate")]()
         if "indicator" in entry:
-            measure = Calcium(Indicator(**entry["indicator"]))
+            measure = Calcium(indicator_of(entry["indicator"]))
         cells = select_indices(fly.selecting, sets[name]) if name in sets else NOBODY
         readouts.append(Readout(name, cells, measure))
     return Readouts.of(readouts)

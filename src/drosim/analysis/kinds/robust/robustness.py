@@ -218,7 +218,7 @@ def _of_run(
         values = np.array([setups[0].typical(trials) for trials in measured])
         agrees = np.empty(values.shape, bool)
         setting = Setting.of(base, study.fly)
-        for measure, _, places, _ in readouts.batches:
+        for measure, _, places, *_ in readouts.batches:
             agrees[:, places] = measure.holds(values[0, places], values[:, places], setting)
         stormed = np.array([[any(map(has_stormed, trials))] for trials in measured])
         findings = _Findings(

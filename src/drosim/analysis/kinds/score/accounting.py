@@ -8,7 +8,7 @@ import numpy as np
 from drosim.analysis.kinds.score.layout import Columns
 from drosim.analysis.kinds.score.subjects import Subject
 from drosim.base.arrays import Longs
-from drosim.base.errors import InputError, Note, Remark
+from drosim.base.errors import InputError, Note, Remark, shown
 from drosim.experiment.parsing import readers
 from drosim.senses.sense import Sense
 from drosim.tables.table import Column, listed, plain_name
@@ -114,14 +114,15 @@ def on_averaged_rows(
         )
         if _TIME.fullmatch(name):
             raise InputError(
-                f"{said}\nFor a time course, give each row its stretch in the columns start_s and "
-                "stop_s. To average over time, remove the column."
+                f"{said}\nFor a time course, give numbers in a column time_s, or each row's "
+                "stretch in the columns start_s and stop_s. To average over time, remove the "
+                "column."
             )
         if name in _CONDITIONS:
             raise InputError(
-                f"{said}\nTo model it, name it for a key, such as silence.neurons or "
-                "odour.name. To "
-                "score its values apart, name it set. To average them, remove the column."
+                f"{said}\nSay what each of its labels does, as in --label {shown(texts[0])} "
+                "silence.neurons=LC4, or name the column for such a key. To score its values "
+                "apart, name it set. To average them, remove the column."
             )
         said = said.replace("would be", "are")
         if any(repeats) and not _differs_within([repeats[row] for row in rows.tolist()], texts):

@@ -6,6 +6,7 @@ interval here. NaN stands for a figure that these data cannot give.
 
 import numpy as np
 
+from drosim.analysis.kinds.score.matched import Matched
 from drosim.analysis.statistics import t_quantile
 from drosim.base.arrays import Doubles, Longs, Mask
 
@@ -16,57 +17,58 @@ _LEAST_FOR_R = 4  # conditions
 _LEAST_FOR_ERROR = 3
 
 
-def correlation(measured: Doubles, predicted: Doubles) -> float:
+def correlation(pairs: Matched) -> float:
     """Returns Pearson's r; NaN where either is flat, and for two values, which lie on a line."""
-    return float(_r_of(_terms(measured, predicted).sum(axis=1), measured, predicted))
+    return float(_r_of(_terms(pairs).sum(axis=1), pairs))
 
 
-def correlation_interval(
-    measured: Doubles, predicted: Doubles, condition: Longs, means_removed: int = 1
-) -> Interval:
-    """Returns Fisher's 95% interval. With several values a condition, the jackknife's if wider."""
-    r = correlation(measured, predicted)
+def correlation_interval(pairs: Matched, condition: Longs, means_removed: int = 1) -> Interval:
+    """Returns Fisher's 95% interval. With several values a condition, the jackknife's if wider.
+
+    For Fisher's, a whole trace counts as one value, since its frames are not independent.
+    """
+    r = correlation(pairs)
     conditions = int(condition.max()) + 1
-    freedom = len(measured) - means_removed - 2
+    freedom = len(condition) - means_removed - 2
     if np.isnan(r) or conditions < _LEAST_FOR_R or freedom < 1:
         return _NONE
     margin = _NORMAL / np.sqrt(freedom)
-    if len(measured) > conditions:
-        sums = np.array([np.bincount(condition, term) for term in _terms(measured, predicted)])
-        without_each = _r_of(sums.sum(axis=1, keepdims=True) - sums, measured, predicted)
+    if pairs.sizes.sum() > conditions:
+        sums = np.array([np.bincount(condition, term) for term in _terms(pairs)])
+        without_each = _r_of(sums.sum(axis=1, keepdims=True) - sums, pairs)
         margin = max(margin, _jackknife_margin(_fisher(np.nan_to_num(without_each))))
     low, high = np.tanh(_fisher(np.array(r)) + np.array([-margin, margin])).tolist()
     return min(low, r), max(high, r)
 
 
-def error(measured: Doubles, predicted: Doubles) -> float:
+def error(pairs: Matched) -> float:
     """Returns the root of the mean squared difference."""
-    return float(np.sqrt(np.mean((measured - predicted) ** 2)))
+    return float(np.sqrt(pairs.squared_errors().sum() / pairs.sizes.sum()))
 
 
-def error_interval(measured: Doubles, predicted: Doubles, condition: Longs) -> Interval:
+def error_interval(pairs: Matched, condition: Longs) -> Interval:
     """Returns a 95% interval that holds the jackknife's, and chi-squared's over conditions."""
     from scipy.special import chdtri
 
-    squares = np.bincount(condition, (measured - predicted) ** 2)
-    count = len(measured)
+    squares = np.bincount(condition, pairs.squared_errors())
+    count = pairs.sizes.sum()
     if len(squares) < _LEAST_FOR_ERROR or np.count_nonzero(squares) < 2:
         return _NONE
-    without_each = (squares.sum() - squares) / (count - np.bincount(condition))
+    without_each = (squares.sum() - squares) / (count - np.bincount(condition, pairs.sizes))
     mean = squares.sum() / count
     factor = np.exp(_jackknife_margin(np.log(np.maximum(without_each, 1e-12 * mean))))
     low, high = mean * len(squares) / chdtri(len(squares), [0.025, 0.975])
     return float(np.sqrt(min(low, mean / factor))), float(np.sqrt(max(high, mean * factor)))
 
 
-def is_clearly_smaller(ours: Doubles, theirs: Doubles, condition: Longs) -> bool:
+def is_clearly_smaller(ours: Matched, theirs: Matched, condition: Longs) -> bool:
     """Returns whether our errors are smaller than theirs by more than chance, at 5% in all.
 
     The t-test finds a small, steady gain. The F-test finds a large one in a few conditions.
     """
     from scipy.special import fdtri
 
-    own, other = (np.bincount(condition, errors**2) for errors in (ours, theirs))
+    own, other = (np.bincount(condition, pairs.squared_errors()) for pairs in (ours, theirs))
     if (count := len(own)) < 2:
         return False
     gains = other - own
@@ -101,21 +103,22 @@ def ceiling_of(halves_r: float) -> float:
     return float(np.sqrt(2 * halves_r / (1 + halves_r))) if halves_r > 0 else np.nan
 
 
-def _terms(measured: Doubles, predicted: Doubles) -> Doubles:
-    x = measured - measured.mean()
-    y = predicted - predicted.mean()
-    return np.array([np.ones(len(x)), x, y, x * x, y * y, x * y])
+def _terms(pairs: Matched) -> Doubles:
+    x, y = (
+        float(np.average(own, weights=pairs.sizes)) for own in (pairs.measured, pairs.predicted)
+    )
+    return pairs.sums(x, y)
 
 
-def _r_of(sums: Doubles, measured: Doubles, predicted: Doubles) -> Doubles:
+def _r_of(sums: Doubles, pairs: Matched) -> Doubles:
     """Returns r from sums of `_terms`. A variance that is only rounding counts as none."""
     mean_x, mean_y, xx, yy, xy = sums[1:] / sums[0]
     of_x = xx - mean_x**2
     of_y = yy - mean_y**2
     is_defined = (
         (sums[0] > 2)
-        & (of_x > 1e-12 * xx + 1e-24 * np.mean(measured**2))
-        & (of_y > 1e-12 * yy + 1e-24 * np.mean(predicted**2))
+        & (of_x > 1e-12 * xx + 1e-24 * np.mean(pairs.measured**2))
+        & (of_y > 1e-12 * yy + 1e-24 * np.mean(pairs.predicted**2))
     )
     spread = np.sqrt(np.where(is_defined & (of_x * of_y > 0), of_x * of_y, np.nan))
     return np.asarray(np.clip((xy - mean_x * mean_y) / spread, -1, 1))

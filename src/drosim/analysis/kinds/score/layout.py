@@ -31,7 +31,7 @@ _ADDED = (
     "predicted_rate",
     "control_rate",
 )
-_FLY = (
+FLY = (
     "fly",
     "flyid",
     "animal",
@@ -75,7 +75,7 @@ def header_finder(locator: Locator) -> FindLayout:
     def find(rows: list[list[str]]) -> Layout | None:
         for index, row in enumerate(rows):
             cells = list(filter(None, row))
-            if cells[1:] and any(plain_name(c) in known or _as_key(locator, c) for c in cells):
+            if cells[1:] and any(plain_name(c) in known or as_key(locator, c) for c in cells):
                 return index, index + 1
         return None
 
@@ -113,10 +113,10 @@ def with_plain_headings(table: Table) -> tuple[Table, dict[int, list[int]]]:
 def sort_columns(given: Table, locator: Locator) -> tuple[Table, Columns]:
     """Returns the table with the headings that count, and what each of its columns is."""
     table, replicates = with_plain_headings(given)
-    is_key = [bool(_as_key(locator, name.removeprefix(VERSUS))) for name in table.names]
+    is_key = [bool(as_key(locator, name.removeprefix(VERSUS))) for name in table.names]
     found = {name: table.find(aliases) for name, aliases in ALIASES.items()}
     columns = Columns({name: index for name, index in found.items() if index is not None})
-    if "repeat" not in columns.own and (fly := table.find(_FLY)) is not None:
+    if "repeat" not in columns.own and (fly := table.find(FLY)) is not None:
         columns.own["repeat"] = fly
     columns.replicates = replicates
     if ("neurons" in columns.own) != ("value" in columns.own):
@@ -128,7 +128,7 @@ def sort_columns(given: Table, locator: Locator) -> tuple[Table, Columns]:
     for index, name in enumerate(table.names):
         if is_key[index]:
             keys = columns.versus if name.startswith(VERSUS) else columns.keys
-            if keys.setdefault(str(_as_key(locator, name.removeprefix(VERSUS))), index) != index:
+            if keys.setdefault(str(as_key(locator, name.removeprefix(VERSUS))), index) != index:
                 raise InputError(f"{table.source} has two columns named {name}. Remove one.")
         elif index not in columns.own.values() and name not in _ADDED:
             _refuse_a_near_key(table, name)
@@ -142,11 +142,16 @@ def sort_columns(given: Table, locator: Locator) -> tuple[Table, Columns]:
     return table, columns
 
 
+def is_added(name: str) -> bool:
+    """Returns whether it is a column that drosim adds to the recordings in its own table."""
+    return name in _ADDED
+
+
 def looks_like_cells(name: str) -> bool:
     return (bool(_LIKE_A_TYPE.fullmatch(name)) and name != name.lower()) or ":" in name
 
 
-def _as_key(locator: Locator, name: str) -> str | None:
+def as_key(locator: Locator, name: str) -> str | None:
     """Returns the experiment's key that a heading names, or None.
 
     A section and a key may be in any letter case. What is between them is a selector.

@@ -3,12 +3,19 @@
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
+import pyarrow as pa
 
+from drosim.analysis.columns import column_of
+from drosim.analysis.kinds.score.frame_table import RECORDING, TIME
+from drosim.analysis.kinds.score.scoring import TRACES
+from drosim.analysis.kinds.score.trace_panels import panels_of
 from drosim.base.errors import InputError, shown
 from drosim.base.units import parse_time
 from drosim.plots import figures
 from drosim.plots.analyses import AnalysisPlots, marked
 from drosim.plots.figures import add_legend, as_text, axes_or_new
+from drosim.plots.traces import MOST_PANELS, draw_traces, inches_for
+from drosim.results.analysis_data import AnalysisData
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,7 +27,18 @@ _SPLITS = {"fitted": ("fitted", figures.RESPONSE), "held_out": ("held out", figu
 
 
 class ScorePlots(AnalysisPlots):
-    names: ClassVar[tuple[str, ...]] = ("predictions", "tuning")
+    names: ClassVar[tuple[str, ...]] = ("predictions", "tuning", "traces")
+
+    def traces(
+        self, readout: str | None = None, *, top: int = MOST_PANELS, ax: "Axes | None" = None
+    ) -> "Axes":
+        """Draws measured and predicted traces, with a panel for each of the first `top` conditions.
+
+        `readout` is a set or a group of cells; by default, the first set's three that vary most.
+        """
+        panels, quantity = panels_of(self.data, readout, figures.row_count(top))
+        ax = axes_or_new(ax, (7.2, inches_for(len(panels), 7.2)))
+        return marked(self.data, draw_traces(ax, panels, quantity, "± SEM of repeats"))
 
     def predictions(self, readout: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
         """Draws measured against predicted values.
@@ -47,6 +65,8 @@ class ScorePlots(AnalysisPlots):
         self, readout: str | None = None, *, x: str | None = None, ax: "Axes | None" = None
     ) -> "Axes":
         """Draws measured and predicted along `x`, for each of the six groups that vary most."""
+        if x in ("start", TIME):
+            return self.traces(readout, ax=ax)
         rows = self._targets(readout)
         ax = axes_or_new(ax, (7, 5))
         keys = [*self.data.record["key_columns"], "start"]
@@ -79,7 +99,7 @@ class ScorePlots(AnalysisPlots):
         return marked(self.data, ax)
 
     def _targets(self, readout: str | None) -> "pd.DataFrame":
-        rows: pd.DataFrame = self.data.table.to_pandas()
+        rows: pd.DataFrame = recorded_rows(self.data).to_pandas()
         readout = readout or rows["set"].iloc[0]
         rows = rows[rows["set" if readout in set(rows["set"]) else "neurons"] == readout]
         if rows.empty:
@@ -88,6 +108,25 @@ class ScorePlots(AnalysisPlots):
             )
         means = rows.groupby("target")["value"].transform("mean")
         return rows.assign(value=means).drop_duplicates("target")
+
+
+def recorded_rows(data: AnalysisData) -> pa.Table:
+    """Returns the recordings with their predictions. A trace is one row, of its means."""
+    table = data.table
+    if TRACES not in data.parts:
+        return table
+    recording = table[RECORDING].to_numpy()
+    firsts = np.flatnonzero(np.diff(recording, prepend=-1))
+    sizes = np.diff(firsts, append=len(table))
+    columns = {}
+    for name in table.column_names:
+        column = table[name]
+        if name in ("value", "predicted", "control", "unfitted"):
+            columns[name] = column_of(np.add.reduceat(column.to_numpy(), firsts) / sizes)
+        elif name != TIME:
+            is_coded = pa.types.is_dictionary(column.type)
+            columns[name] = column.take(firsts).cast(pa.string() if is_coded else column.type)
+    return pa.table(columns)
 
 
 def _positions(

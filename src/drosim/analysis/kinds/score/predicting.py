@@ -1,31 +1,33 @@
 """Runs the conditions of some recordings, and gives the model's value for each target."""
 
 import dataclasses
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import asdict
+from typing import NamedTuple
 
 import numpy as np
 
-from drosim.analysis.keys import Locator, Place
+from drosim.analysis.kinds.score.conditions import INDICATOR, Conditions, Values
 from drosim.analysis.kinds.score.identity import identity_of
-from drosim.analysis.kinds.score.subjects import Condition, numbered
+from drosim.analysis.kinds.score.subjects import numbered
 from drosim.analysis.kinds.score.targets import Targets
 from drosim.analysis.study import Study
 from drosim.analysis.tasks import Measurement, Setup
-from drosim.base import limits
 from drosim.base.arrays import Doubles, Mask
 from drosim.base.errors import InputError
-from drosim.engine.runs import parse
+from drosim.base.units import format_time
 from drosim.experiment.experiment import Experiment
-from drosim.experiment.sources import Request
-from drosim.inputs.body import BUILT_IN
+from drosim.results.frames import Frames
+from drosim.results.indicators import Indicator, indicator_of
+from drosim.results.measures.calcium import Calcium
 from drosim.results.measures.measure import Measure
 from drosim.results.measures.rate import Rate
 from drosim.results.measures.registry import measure_named, usual_measure
 from drosim.results.readouts import Readout, Readouts, Span
 from drosim.results.storms import has_stormed
 
-Values = Mapping[Place, Any]
+_FRAMES_AT_ONCE = 2**22  # of all the trials that are waited for together
 
 
 class Variant(NamedTuple):
@@ -38,9 +40,9 @@ class Variant(NamedTuple):
 
 
 class Prediction(NamedTuple):
-    """The model's value for each target, or NaN where its condition was not run."""
+    """The model's values, by target. They are NaN where a condition was not run."""
 
-    values: Doubles
+    values: Doubles  # by point
     ranking: Doubles  # the rate for a yes or no, which tells a strong yes from a weak one
     stormed: Mask
     has_fired: Mask
@@ -51,40 +53,42 @@ class Prediction(NamedTuple):
 class Predictor:
     """Predicts recordings. It checks every condition at once, and runs them in an open study."""
 
-    def __init__(self, study: Study, request: Request, targets: Targets) -> None:
+    def __init__(
+        self, study: Study, conditions: Conditions, targets: Targets, name: str = ""
+    ) -> None:
+        """`name` tells its runs from those of another predictor in the same study."""
         self.study = study
         self.targets = targets
-        self._locator = Locator(request, "the recordings", may_add=True)
+        self.conditions = conditions
+        self._name = name
         subjects = targets.subjects
-        codes, self.conditions = numbered(
-            c for s in subjects for c in (s.condition, s.versus or s.condition)
-        )
-        limits.refuse_above(
-            limits.GRID_POINTS, len(self.conditions), "conditions", "the recordings"
+        codes = np.array(
+            [
+                conditions.numbers[c]
+                for s in subjects
+                for c in (s.condition, s.versus or s.condition)
+            ]
         )
         self._own, self._other = codes.reshape(-1, 2).T
         self._is_correlation = np.array([subject.versus is not None for subject in subjects])
         self._has_no_cells = np.array([not subject.measure.needs_cells for subject in subjects])
         self._is_yes_or_no = targets.is_yes_or_no
-        self._locators = [
-            self._locator.under({key: value for key, value in condition if value is not None})
-            for condition in self.conditions
-        ]
-        self._own_code = _code_named_in(self._locator.with_values({}))
-        self.settings = list(map(_settings, self._locators, self.conditions))
         self._identities: list[str] = []
         self._setups: list[Setup] = []
         # For each target: its place among its condition's read-outs, the other's, and its spikes'.
         self._places = np.zeros((3, len(subjects)), np.int64)
-        users: list[list[tuple[int, int]]] = [[] for _ in self.conditions]
+        users: list[list[tuple[int, int]]] = [[] for _ in conditions.each]
         for (target, side), condition in np.ndenumerate(codes.reshape(-1, 2)):
             users[condition].append((target, side))
         for number, own in enumerate(users):
+            experiment = conditions.experiment(number, {})
             try:
-                self._add(number, own)
+                self._add(number, experiment, own)
             except InputError as error:
-                where = targets.recordings.places[targets.first_rows[own[0][0]]]
-                raise InputError(f"{where}: {error}") from None
+                raise InputError(f"{conditions.place_of(number)}: {error}") from None
+        self._traces_of: list[list[int]] = [[] for _ in conditions.each]
+        for target in targets.rows_of_traces:
+            self._traces_of[self._own[target]].append(target)
         same = numbered(self._identities)[0]
         targets.identify(same[self._own], same[self._other])
         self.trials = max(setup.experiment.trials for setup in self._setups)
@@ -93,28 +97,6 @@ class Predictor:
     def needed_by(self, chosen: Mask) -> list[int]:
         """Returns the conditions of these targets."""
         return list(map(int, np.union1d(self._own[chosen], self._other[chosen])))
-
-    def request(self, condition: int, values: Values) -> Request:
-        """Returns a condition's request with the free values set.
-
-        A value applies where the condition has its entry.
-        """
-        own, left_out = self.settings[condition]
-        chosen = {**own, **self.applying(condition, values)}
-        return self._locators[condition].with_values(chosen, left_out)
-
-    def applying(self, condition: int, values: Values) -> Values:
-        own, left_out = self.settings[condition]
-        added = {place.of_entry for place in own}
-        return {
-            place: value
-            for place, value in values.items()
-            if place.of_entry not in left_out
-            and (not isinstance(place.entry, str) or place.of_entry in added)
-        }
-
-    def experiment(self, condition: int, values: Values) -> Experiment:
-        return parse(self.request(condition, values), self.study.fly, self.study.options.threads)[1]
 
     def predict(
         self, title: str, variants: Sequence[Variant], chosen: Mask | None = None
@@ -128,29 +110,36 @@ class Predictor:
         setups = [
             self._setup(each, condition) for each in distinct.values() for condition in conditions
         ]
-        runs = iter(zip(setups, self.study.runner.run_controls(title, setups), strict=True))
-        found = {key: self._prediction({c: next(runs) for c in conditions}) for key in distinct}
+        runs = self._runs(title, setups)
+        found = {key: self._prediction((c, next(runs)) for c in conditions) for key in distinct}
         return [found[variant.name, variant.block] for variant in variants]
 
-    def _add(self, condition: int, users: list[tuple[int, int]]) -> None:
-        if code := _code_named_in(self.request(condition, {})) - self._own_code:
-            raise InputError(
-                f"this row would run the code {min(code)}, and a table never does. Name a class of "
-                "your own in the experiment, and set its options from the table."
-            )
-        experiment = self.experiment(condition, {})
+    def _runs(self, title: str, setups: list[Setup]) -> Iterator[tuple[Setup, list[Measurement]]]:
+        """Yields each setup's trials. Long traces are run a few at a time, to bound memory."""
+        sizes = [setup.readouts.first_frames[-1] * setup.experiment.trials for setup in setups]
+        part = (np.cumsum(sizes) // _FRAMES_AT_ONCE).tolist()
+        for _, alike in itertools.groupby(zip(part, setups, strict=True), lambda pair: pair[0]):
+            own = [setup for _, setup in alike]
+            yield from zip(own, self.study.runner.run_controls(title, own), strict=True)
+
+    def _add(self, condition: int, experiment: Experiment, users: list[tuple[int, int]]) -> None:
         recordings = self.targets.recordings
-        places: dict[tuple[str, Measure, Span, bool], int] = {}
+        places: dict[tuple[str, Measure, Span, bool, Frames | None], int] = {}
         for target, side in users:
             subject = self.targets.subjects[target]
             span = Span(subject.start, subject.stop)
-            key = subject.neurons, subject.measure, span, subject.versus is not None
+            if subject.frames:
+                if subject.versus:
+                    raise InputError("a trace cannot be a correlation between two conditions.")
+                dt = experiment.parameters.dt
+                span = Span(*(format_time(step * dt) for step in subject.frames.edges(dt)[[0, -1]]))
+            key = subject.neurons, subject.measure, span, subject.versus is not None, subject.frames
             self._places[side, target] = places.setdefault(key, len(places))
             if self._is_yes_or_no[target]:
                 ranked_by = measure_named(usual_measure(experiment), "")
-                key = subject.neurons, ranked_by, span, False
+                key = subject.neurons, ranked_by, span, False, None
             elif not subject.measure.is_zero_in_silence and subject.measure.needs_cells:
-                key = subject.neurons, Rate(), Span(), False
+                key = subject.neurons, Rate(), Span(), False, None
             if side == 0:
                 self._places[2, target] = places.setdefault(key, len(places))
         readouts = Readouts.of(
@@ -160,27 +149,40 @@ class Predictor:
         self._setups.append(setup := design.setup(str(condition), experiment, readouts, Span()))
         # Among several conditions, one without input is a control.
         may_be_idle = len(self.conditions) > 1
-        self.study.remarks.hold(design.add(setup, dict(self.conditions[condition]), may_be_idle))
+        self.study.remarks.hold(
+            design.add(setup, dict(self.conditions.each[condition]), may_be_idle)
+        )
         self._identities.append(identity_of(experiment, self.study.fly))
 
     def _setup(self, variant: Variant, condition: int) -> Setup:
         plain = self._setups[condition]
-        experiment = (
-            self.experiment(condition, variant.values) if variant.values else plain.experiment
-        )
+        experiment = self.conditions.experiment(condition, variant.values)
         experiment = variant.change(experiment) if variant.change else experiment
-        name = f"{variant.name}-{condition}"
-        setup = self.study.design.setup(name, experiment, plain.readouts, plain.span)
+        name = f"{self._name}{variant.name}-{condition}"
+        readouts = _with_indicator(plain.readouts, variant.values)
+        setup = self.study.design.setup(name, experiment, readouts, plain.span)
         # One test for a self-sustained storm is enough, and each takes as long as a short trial.
         return dataclasses.replace(
             setup, first_trial=variant.block * experiment.trials, tested_trials=1
         )
 
-    def _prediction(self, runs: Mapping[int, tuple[Setup, list[Measurement]]]) -> Prediction:
+    def _prediction(
+        self, done: Iterable[tuple[int, tuple[Setup, list[Measurement]]]]
+    ) -> Prediction:
+        targets = self.targets
+        points = np.full(len(targets.points), np.nan)
+        runs = {}
         typical = np.full(self._firsts[-1], np.nan)
         stormed = np.zeros(len(self.conditions), bool)
         by_cell = {}
-        for condition, (setup, trials) in runs.items():
+        for condition, (setup, trials) in done:
+            runs[condition] = setup, trials
+            frames = setup.take_frames(trials)
+            for target in self._traces_of[condition]:
+                first, stop = setup.readouts.first_frames[self._places[0, target] :][:2]
+                points[targets.points_of(target)] = frames[first:stop][
+                    targets.frames_with_values[target]
+                ]
             own = setup.typical(trials)
             # Silence must not score well, so a latency that is missing counts as all its stretch.
             for place in np.flatnonzero(np.isnan(own)).tolist():
@@ -196,8 +198,10 @@ class Predictor:
             if own_condition in runs and other in runs:
                 first = by_cell[own_condition][self._places[0, target]]
                 values[target] = _correlation(first, by_cell[other][self._places[1, target]])
+        is_single = np.array([subject.frames is None for subject in targets.subjects])
+        points[targets.first_points[:-1][is_single]] = values[is_single]
         return Prediction(
-            values=values,
+            values=points,
             ranking=np.where(self._is_yes_or_no, activity, values),
             stormed=stormed[self._own] | stormed[self._other],
             has_fired=(activity != 0) | self._has_no_cells,
@@ -206,36 +210,23 @@ class Predictor:
         )
 
 
-def _settings(locator: Locator, condition: Condition) -> tuple[Values, set[Place]]:
-    """Returns a condition's values, and the entries that it leaves out."""
-    given: dict[Place, object] = {}
-    for key, value in condition:
-        for place in locator.places(key):
-            if place in given:
-                raise InputError(
-                    f"the recordings: {key} names a value that another column sets too."
-                )
-            given[place] = value
-    filled = {place.of_entry for place, value in given.items() if value is not None}
-    left_out = {
-        place.of_entry
-        for place, value in given.items()
-        if value is None
-        and place.entry is not None
-        and (place.is_main or place.of_entry not in filled)
-    }
-    return {
-        p: v for p, v in given.items() if v is not None and p.of_entry not in left_out
-    }, left_out
+def changed_indicator(indicator: Indicator, values: Values) -> Indicator:
+    """Returns an indicator with those of some free values that are its own."""
+    own = {place.key: value for place, value in values.items() if place.section == INDICATOR}
+    return indicator_of({**asdict(indicator), **own}) if own else indicator
 
 
-def _code_named_in(request: Request) -> set[str]:
-    """Returns the classes that a lab's own body and arena would be loaded from."""
-    sections = (request.keys.get(name) for name in ("body", "arena"))
-    kinds = {
-        str(keys["kind"]) for keys in sections if isinstance(keys, Mapping) and keys.get("kind")
+def _with_indicator(readouts: Readouts, values: Values) -> Readouts:
+    if not any(place.section == INDICATOR for place in values):
+        return readouts
+    changed: dict[Measure, Measure] = {
+        measure: dataclasses.replace(
+            measure, indicator=changed_indicator(measure.indicator, values)
+        )
+        for measure in set(readouts.measures)
+        if isinstance(measure, Calcium)
     }
-    return kinds - set(BUILT_IN)
+    return dataclasses.replace(readouts, measures=[changed.get(m, m) for m in readouts.measures])
 
 
 def _correlation(first: Doubles, second: Doubles) -> float:

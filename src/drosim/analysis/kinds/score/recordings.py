@@ -1,20 +1,16 @@
-"""Reads a lab's recordings: a row for each measurement, or a column for each type of cell."""
+"""Reads a lab's recordings: single measurements or traces, each of some cells in a condition."""
 
-import contextlib
 import functools
 import itertools
-import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from drosim.analysis.columns import column_of
-from drosim.analysis.keys import Locator
 from drosim.analysis.kinds.score.accounting import (
     how_it_was_read,
     on_averaged_rows,
@@ -22,26 +18,26 @@ from drosim.analysis.kinds.score.accounting import (
     refuse_keys_of_blocks,
     refuse_open_stretches,
 )
+from drosim.analysis.kinds.score.labels import Label
 from drosim.analysis.kinds.score.layout import (
     VERSUS,
-    header_finder,
     looks_like_cells,
     sort_columns,
 )
-from drosim.analysis.kinds.score.subjects import SCALES, Subject, numbered
+from drosim.analysis.kinds.score.meanings import with_meanings
+from drosim.analysis.kinds.score.reading import Reading
+from drosim.analysis.kinds.score.sources import read_parts
+from drosim.analysis.kinds.score.subjects import SCALES, Condition, Subject, Trace, numbered
+from drosim.analysis.kinds.score.trace_layout import is_raw_name
 from drosim.base import limits
 from drosim.base.arrays import NOBODY, Doubles, Ints
-from drosim.base.errors import InputError, Note, Remark, shown
+from drosim.base.errors import InputError, Note, Remark
 from drosim.base.words import counted
-from drosim.connectome.selectors import Selecting
-from drosim.inputs.fields import Keys
+from drosim.results.analysis_data import Part
 from drosim.results.measures.measure import Measure
 from drosim.results.measures.registry import measure_named, measure_without_cells
 from drosim.results.measures.yes_or_no import YesOrNo
-from drosim.tables.frames import from_frame
-from drosim.tables.reader import from_arrow, open_table
-from drosim.tables.summaries import summary_rows, without_rows
-from drosim.tables.table import Table, listed
+from drosim.tables.table import Column, from_columns, listed
 from drosim.tables.values import NUMBER, is_missing, number_in, to_numbers_or_nan
 
 _ANSWERS = {
@@ -54,18 +50,21 @@ _ANSWERS = {
     "n": False,
     "f": False,
 }
+_SHOWN = ("start", "stop", "scale", "weight")
 _FILLED_DOWN = ("repeat", "measure", "set", "scale", "start", "stop")
-_WANTED = "header with the columns neurons and value, or with keys such as drive.LC4.rate"
 
 
 @dataclass
 class Recordings:
+    has_values: bool = True  # else they are rows to be predicted, and their values number them
     sources: list[str] = field(default_factory=list)
-    subjects: list[Subject] = field(default_factory=list)  # these five have an item for each row
+    subjects: list[Subject] = field(default_factory=list)  # these seven have an item for each row
     places: list[str] = field(default_factory=list)
     values: list[float] = field(default_factory=list)
     repeats: list[str | None] = field(default_factory=list)
     inputs: list[float] = field(default_factory=list)
+    traces: list[Trace | None] = field(default_factory=list)  # where a row is a whole trace
+    titles: list[str] = field(default_factory=list)  # the condition, in the lab's own words
     cells: dict[str, Ints] = field(default_factory=dict)  # by selector
     tables: list[dict[str, list[Any]]] = field(default_factory=list)  # the rows, to be shown
     note_columns: list[str] = field(default_factory=list)
@@ -84,90 +83,47 @@ class Recordings:
         return pa.table({name: column_of(cells) for name, cells in columns.items()})
 
 
-@dataclass(frozen=True)
-class Reading:
-    """What holds for rows that do not say otherwise."""
-
-    selecting: Selecting
-    locator: Locator
-    measure: str | None
-    indicator: str | Keys | None
-    scale: str | None
-    start: str | None
-    stop: str | None
-
-
 def read_recordings(given: object, reading: Reading) -> Recordings:
-    """Reads recordings from a file or a data frame, or from several, in a list or by the names of
-    their sets.
-    """
-    if isinstance(given, list | tuple) and given:
-        names = [Path(e).stem if isinstance(e, str | os.PathLike) else "" for e in given]
-        is_named = all(names) and len(set(names)) == len(names)
-        numbers = map(str, range(1, len(given) + 1))
-        given = (
-            dict(zip(names if is_named else numbers, given, strict=True)) if given[1:] else given[0]
-        )
+    """Reads recordings from a file or a data frame, or from a list or a dict of those."""
     recordings = Recordings()
-    for name, source in given.items() if isinstance(given, Mapping) and given else [("", given)]:
-        with _opened(source, reading.locator) as table:
-            folder = (
-                Path(source).expanduser().parent
-                if isinstance(source, str | os.PathLike)
-                else Path()
-            )
-            _Sheet(table, folder, reading, recordings).add(str(name))
+    add_parts(read_parts(given, reading, recordings.remarks), reading, recordings)
     return recordings
 
 
-@contextlib.contextmanager
-def _opened(source: Any, locator: Locator) -> Iterator[Table]:
-    if isinstance(source, str | os.PathLike):
-        with open_table(Path(source).expanduser(), header_finder(locator), _WANTED) as table:
-            yield table
-    elif isinstance(source, pa.Table):
-        yield from_arrow(source, "the recordings")
-    elif hasattr(source, "iloc") and hasattr(source, "columns"):
-        yield from_frame(source, "the recordings")
-    else:
-        raise InputError(
-            f"recordings = {shown(source)} is not a file, a data frame or a list of them."
-        )
+def add_parts(parts: Iterable[Part], reading: Reading, recordings: Recordings) -> None:
+    part_of: dict[Subject, Part] = {}
+    for part in parts:
+        first = len(recordings.subjects)
+        _Sheet(part, reading, recordings).add(part.set)
+        for subject in dict.fromkeys(recordings.subjects[first:]) if part.name else ():
+            if (other := part_of.setdefault(subject, part)) is not part:
+                _refuse_to_average(reading, other, part)
+
+
+def _refuse_to_average(reading: Reading, *parts: Part) -> None:
+    """Refuses sheets with the same measurements, unless their names say that they are repeats."""
+    unknown = [reading.named(part.name).unknown for part in parts]
+    if len(set(unknown)) > 1:
+        word, part = next(pair for pair in zip(unknown, parts, strict=True) if pair[0])
+        error = reading.labels.without_meaning(str(word), part.content.columns[0].source)
+        raise InputError(f"{error} If each sheet is a fly, name them like fly 1.")
 
 
 class _Sheet:
     """One table, in memory."""
 
-    def __init__(self, table: Table, folder: Path, reading: Reading, into: Recordings) -> None:
-        self._source = table.source
-        self._folder = folder
+    def __init__(self, part: Part, reading: Reading, into: Recordings) -> None:
+        self._folder = part.folder
         self._reading = reading
         self._into = into
-        table, self._kinds = sort_columns(table, reading.locator)
-        batches = []
-        cells = 0
-        for batch in table.batches(range(len(table.names))):
-            batches.append(batch)
-            cells += len(batch) * len(batch[0].rows)
-            limits.refuse_above(limits.RECORDED_CELLS, cells, "cells", table.source)
-        if not batches:
-            raise InputError(f"{table.source} has a header and no recordings.")
-        rows = np.concatenate([batch[0].rows for batch in batches])
-        columns = [
-            replace(
-                parts[0],
-                values=pa.concat_arrays([p.values.cast(pa.string()) for p in parts]),
-                rows=rows,
-            )
-            for parts in zip(*batches, strict=True)
-        ]
-        # A measure or a set may well be called "mean".
-        labels = [
-            c
-            for n, c in enumerate(columns)
-            if n not in map(self._kinds.own.get, ("measure", "set"))
-        ]
-        self._columns = without_rows(columns, summary_rows(labels, into.remarks.append))
+        self._traces = part.content.traces
+        into.remarks += part.content.remarks
+        columns, self._labelled, self._labels = with_meanings(
+            part.content.columns, part.name, reading
+        )
+        table, self._kinds = sort_columns(from_columns(columns), reading.locator)
+        self._source = table.source
+        self._columns = [replace(c, name=n) for c, n in zip(columns, table.names, strict=True)]
         self._rows = self._columns[0].rows
 
     def add(self, name: str) -> None:
@@ -207,7 +163,7 @@ class _Sheet:
             ),
             **keys,
             **{VERSUS + key: cells for key, cells in versus.items()},
-            **{n: [getattr(s, n) for s in subjects] for n in ("start", "stop") if n in kinds.own},
+            **{n: [getattr(s, n) for s in subjects] for n in _SHOWN if n in kinds.own},
             **{self._columns[index].name: self._parsed(index, str) for index in notes},
         }
         first = len(into.subjects)
@@ -225,6 +181,8 @@ class _Sheet:
             raise InputError(f"{self._source} has no row with a value.")
         into.places += (f"{self._source}, row {self._rows[row]}" for row in rows)
         into.inputs += inputs[rows].tolist()
+        into.titles += (_title(self._labels[row], subjects[row].condition) for row in rows)
+        into.traces += (self._traces[row] if self._traces else None for row in rows)
         added = into.subjects[first:]
         table = {name: [cells[row] for row in rows] for name, cells in shown_columns.items()}
         if has_replicates or "repeat" in kinds.own:
@@ -233,8 +191,9 @@ class _Sheet:
         table["value"] = into.values[first:]
         into.tables.append(table)
         into.sources.append(self._source)
-        unused = [self._columns[index] for index in notes]
-        into.note_columns += (each.name for each in unused if each.name not in into.note_columns)
+        others = [self._columns[index] for index in notes]
+        unused = [column for column in others if column.name not in self._labelled]
+        into.note_columns += (each.name for each in others if each.name not in into.note_columns)
         names = [column.name for column in self._columns]
         refuse_open_stretches(self._source, added, kinds.own)
         into.remarks += how_it_was_read(
@@ -259,7 +218,14 @@ class _Sheet:
             if (neurons := named[row]) is None:
                 raise self._columns[self._kinds.own["neurons"]].fault(row, "must name the cells.")
             into.subjects.append(self._completed(subjects[row], neurons, is_yes_or_no))
-            if isinstance(into.subjects[-1].measure, YesOrNo) and values[row] not in (0, 1):
+            measure = into.subjects[-1].measure
+            if self._traces and not measure.has_time_course:
+                raise InputError(
+                    f"{self._source} has traces, and the {measure.title} has no value in a single "
+                    "frame. Give one row for each stretch, with its start and stop."
+                )
+            is_answer = values[row] in (0, 1) or not self._reading.has_values
+            if isinstance(measure, YesOrNo) and not is_answer:
                 raise self._columns[index].fault(row, "is neither yes nor no.")
             into.values.append(float(values[row]))
         return rows
@@ -331,7 +297,12 @@ class _Sheet:
 
     @functools.cached_property
     def _usual_measures(self) -> list[Measure]:
-        given = self._reading.measure
+        given = None if self._traces else self._reading.measure  # a trace has its own
+        if given and is_raw_name(given):
+            raise InputError(
+                f"{self._source} has no traces, so its fluorescence has no baseline. Give it a "
+                "column time_s, or give ΔF/F."
+            )
         indicator = self._reading.indicator
         usual = "dff" if indicator else "rate"
         return [
@@ -421,6 +392,30 @@ class _Sheet:
         if number and not unit:
             raise ValueError(f"has no unit. Write it like 100ms, or name the column {end}_ms.")
         return f"{number}{unit[1] if unit else 'ms'}"
+
+
+def _title(labels: list[Label], condition: Condition) -> str:
+    """Returns a condition in words: its labels, and then the keys that those do not set."""
+    of_conditions = [label for label in labels if not label.meaning.get("neurons")]
+    meant = {key for label in of_conditions for key in label.meaning}
+    keys = (
+        f"{key} {value:g}" if isinstance(value, float) else f"{key} {value}"
+        for key, value in condition
+        if value is not None and key not in meant
+    )
+    return ", ".join([*(label.text for label in of_conditions), *keys]) or "as it is"
+
+
+def typed_cells(column: Column) -> list[Any]:
+    """Returns a column's cells as numbers, flags or texts, as those of a key are read."""
+    parse = _parser_of(column.name)
+    cells = []
+    for text in column.values.to_pylist():
+        try:
+            cells.append(None if is_missing(text) else parse(text))
+        except ValueError:
+            cells.append(text)
+    return cells
 
 
 def _parser_of(key: str) -> Callable[[str], Any]:

@@ -16,6 +16,7 @@ from drosim.analysis.kinds.score.agreement import (
     error_interval,
     is_clearly_smaller,
 )
+from drosim.analysis.kinds.score.matched import Matched
 from drosim.analysis.kinds.score.targets import Targets
 from drosim.base.arrays import Doubles, Longs, Mask, Row
 
@@ -27,16 +28,16 @@ _OF_YES_OR_NO = ("hits", "yes", "false_alarms", "no", "auc", "auc_low", "auc_hig
 class Predicted(NamedTuple):
     """One predictor's values, by target."""
 
-    scaled: Doubles  # for the error
-    comparable: Doubles  # for r
+    scaled: Matched  # for the error
+    comparable: Matched  # for r
     ranking: Doubles  # for the area under the ROC
+    factors: Doubles
 
     @classmethod
-    def of(cls, targets: Targets, raw: Doubles, ranking: Doubles) -> "Predicted":
-        given = np.nan_to_num(raw)
-        is_lacking = np.isnan(raw)
-        scaled = np.where(is_lacking, np.nan, targets.scaled(given))
-        return cls(scaled, targets.comparable(given), ranking)
+    def of(cls, targets: Targets, raw: Matched, ranking: Doubles) -> "Predicted":
+        given = raw._replace(predicted=np.nan_to_num(raw.predicted))
+        factors = targets.factors(given)
+        return cls(raw.times(factors), targets.comparable(given), ranking, factors)
 
 
 class Scorer:
@@ -62,9 +63,9 @@ class Scorer:
                     continue
                 groups = [own[places] for places in _members(targets.group[own])]
                 each = [
-                    correlation(targets.measured[group], self._model.comparable[group])
+                    correlation(self._model.comparable.take(group))
                     for group in groups
-                    if len(group) > 2
+                    if targets.sizes[group].sum() > 2
                 ]
                 rows.append(
                     {
@@ -102,19 +103,17 @@ class Scorer:
         measured = targets.measured[own]
         condition = np.unique(targets.condition[own], return_inverse=True)[1]
         row: dict[str, float | bool | None] = {
-            "n": len(own),
+            "n": int(targets.sizes[own].sum()),
             "conditions": int(condition.max()) + 1,
         }
         if targets.is_yes_or_no.any():
             row |= dict.fromkeys(_OF_YES_OR_NO, np.nan)
         row |= self._figures(own, model)
-        deviations = (
-            self._within_groups(own, measured),
-            self._within_groups(own, model.comparable[own]),
-        )
+        deviations = self._within_groups(own, model.comparable.take(own))
+        scaled = model.scaled.take(own)
         means = max(1, len(np.unique(targets.group[own][targets.scale[own] == "each"])))
-        row["r_low"], row["r_high"] = correlation_interval(*deviations, condition, means)
-        row["rmse_low"], row["rmse_high"] = error_interval(measured, model.scaled[own], condition)
+        row["r_low"], row["r_high"] = correlation_interval(deviations, condition, means)
+        row["rmse_low"], row["rmse_high"] = error_interval(scaled, condition)
         if targets.is_yes_or_no[own].all():
             was_yes = measured >= 0.5
             row["auc_low"], row["auc_high"] = area_interval(was_yes, model.ranking[own], condition)
@@ -128,52 +127,55 @@ class Scorer:
             figures = self._figures(own, self._baselines[name]) if name in self._baselines else {}
             row |= {f"{name}_{figure}": figures.get(figure, np.nan) for figure in names}
         mean = targets.fitted_means(family)[np.searchsorted(family, own)]
-        row["mean_rmse"] = error(measured, mean)
-        is_better = is_clearly_smaller(measured - model.scaled[own], measured - mean, condition)
+        row["mean_rmse"] = error(scaled.against(mean))
+        is_better = is_clearly_smaller(scaled, scaled.against(mean), condition)
         row["beats_mean"] = None if np.isnan(mean).any() else is_better
         row["ceiling_r"], row["ceiling_rmse"] = self._ceiling(own)
         return row
 
     def _figures(self, own: Longs, predicted: Predicted) -> dict[str, float]:
-        measured = self._targets.measured[own]
-        scaled = predicted.scaled[own]
-        if np.isnan(scaled).any():
+        scaled = predicted.scaled.take(own)
+        if np.isnan(scaled.predicted).any():
             return {}
-        deviations = (
-            self._within_groups(own, each) for each in (measured, predicted.comparable[own])
-        )
-        figures = {"r": correlation(*deviations), "rmse": error(measured, scaled)}
+        deviations = self._within_groups(own, predicted.comparable.take(own))
+        figures = {"r": correlation(deviations), "rmse": error(scaled)}
         if self._targets.is_yes_or_no[own].all():
-            was_yes = measured >= 0.5
-            says_yes = scaled > 0
+            was_yes = scaled.measured >= 0.5
+            says_yes = scaled.predicted > 0
             figures["auc"] = area_under_roc(was_yes, predicted.ranking[own])
             figures["hits"] = int((was_yes & says_yes).sum())
             figures["false_alarms"] = int((~was_yes & says_yes).sum())
         return figures
 
-    def _within_groups(self, own: Longs, values: Doubles) -> Doubles:
+    def _within_groups(self, own: Longs, pairs: Matched) -> Matched:
         """Returns the values less their group's mean, where each group has a factor of its own.
 
         Such factors match the groups' levels whatever the model says, so those must not count in r.
         """
         if not (has_own_factor := self._targets.scale[own] == "each").any():
-            return values
+            return pairs
         group = np.unique(
             np.where(has_own_factor, self._targets.group[own], -1), return_inverse=True
         )[1]
-        deviations = values - (np.bincount(group, values) / np.bincount(group))[group]
-        return np.where(np.abs(deviations) > 1e-12 * np.abs(values), deviations, 0)
+
+        def less_mean(values: Doubles) -> Doubles:
+            means = np.bincount(group, values * pairs.sizes) / np.bincount(group, pairs.sizes)
+            deviations = values - means[group]
+            return np.where(np.abs(deviations) > 1e-12 * np.abs(values), deviations, 0)
+
+        return pairs._replace(
+            measured=less_mean(pairs.measured), predicted=less_mean(pairs.predicted)
+        )
 
     def _ceiling(self, own: Longs) -> tuple[float, float]:
         """Returns the r and the error that a perfect model would have, given how repeats differ."""
         correlations = []
         errors = []
         for halves in self._halves:
-            both = own[~np.isnan(halves[:, own].sum(axis=0))]
-            if len(both) > 1:
-                first, second = halves[:, both]
-                errors.append(error(first, second) / 2)
-                r = correlation(self._within_groups(both, first), self._within_groups(both, second))
+            both = own[~np.isnan(halves.measured[own] + halves.predicted[own])]
+            if halves.sizes[both].sum() > 1:
+                errors.append(error(halves.take(both)) / 2)
+                r = correlation(self._within_groups(both, halves.take(both)))
                 correlations += [] if np.isnan(r) else [r]
         return (
             ceiling_of(float(np.mean(correlations))) if correlations else np.nan,
@@ -181,22 +183,32 @@ class Scorer:
         )
 
     @functools.cached_property
-    def _halves(self) -> list[Doubles]:
+    def _halves(self) -> list[Matched]:
         """Each target's mean in two halves of the repeats, for several seeded halvings."""
         targets = self._targets
+        if targets.rows.max() == 1:
+            return []
         random = np.random.default_rng(0)
-        halves = []
         repeats = targets.row_repeats
         set_of_repeat = np.zeros(repeats.max() + 1, np.int64)
         set_of_repeat[repeats] = targets.set[targets.of_rows]
-        for _ in range(_HALVINGS if targets.rows.max() > 1 else 0):
+        sides = np.zeros((_HALVINGS, len(repeats)), np.int64)
+        halves = np.zeros((_HALVINGS, len(Matched._fields), len(targets)))
+        for number in range(_HALVINGS):
             side = np.argsort(np.lexsort((random.random(len(set_of_repeat)), set_of_repeat))) % 2
+            sides[number] = side[repeats]
             places = 2 * targets.of_rows + side[repeats]
             size = 2 * len(targets)
             counts = np.bincount(places, minlength=size)
             means = np.bincount(places, targets.row_values, size) / np.where(counts, counts, np.nan)
-            halves.append(means.reshape(-1, 2).T)
-        return halves
+            halves[number] = Matched.of_values(*means.reshape(-1, 2).T)
+        for target, rows in targets.rows_of_traces.items():
+            traces = targets.repeats_of(target)
+            members = np.array([sides[:, rows], 1 - sides[:, rows]], np.float64)
+            present = members @ ~np.isnan(traces)
+            means = members @ np.nan_to_num(traces) / np.where(present, present, np.nan)
+            halves[:, :, target] = Matched.of_trace(*means).T
+        return [Matched(*each) for each in halves]
 
 
 def _members(codes: Longs) -> list[Longs]:

@@ -5,7 +5,8 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from drosim.base.arrays import Longs
+from drosim.base.arrays import Doubles, Longs
+from drosim.results.frames import Frames
 from drosim.results.measures.measure import Measure
 
 _Key = TypeVar("_Key", bound=Hashable)
@@ -26,6 +27,15 @@ class Subject(NamedTuple):
     held_out: bool | None
     scale: str
     weight: float
+    frames: Frames | None = None  # of a trace, in the simulation's time
+
+
+class Trace(NamedTuple):
+    """One recorded time course, in the lab's own time."""
+
+    frames: Frames
+    values: Doubles  # NaN where a frame is missing
+    is_raw: bool = False  # fluorescence, and not yet ΔF/F
 
 
 def numbered(keys: Iterable[_Key]) -> tuple[Longs, list[_Key]]:

@@ -5,7 +5,9 @@ import functools
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from drosim.analysis.kinds.score.matched import Matched
 from drosim.analysis.kinds.score.recordings import Recordings
 from drosim.analysis.kinds.score.subjects import Subject, numbered
 from drosim.base.arrays import Doubles, Longs, Mask
@@ -17,7 +19,10 @@ _HOLD_OUT_STREAM = 21
 
 
 class Targets:
-    """The arrays have an item for each, but for those that say "rows"."""
+    """Single measurements and whole traces. A *point* is a single measurement, or one frame.
+
+    The arrays have an item for each target, but for those that say "rows" or "points".
+    """
 
     def __init__(self, recordings: Recordings) -> None:
         self.recordings = recordings
@@ -37,9 +42,43 @@ class Targets:
         )
         self.is_yes_or_no = np.array([isinstance(s.measure, YesOrNo) for s in subjects])
         self.scale = np.array([subject.scale for subject in subjects])
+        self.rows_of_traces: dict[int, list[int]] = {}
+        for row, trace in enumerate(recordings.traces):
+            if trace:
+                self.rows_of_traces.setdefault(int(self.of_rows[row]), []).append(row)
+        self.sizes = np.ones(len(subjects), np.int64)  # in points
+        self.frames_with_values: dict[int, Mask] = {}  # of each trace
+        for target in self.rows_of_traces:
+            self.frames_with_values[target] = np.isfinite(self.repeats_of(target)).sum(axis=0) > 0
+            self.sizes[target] = self.frames_with_values[target].sum()
+        self.first_points = np.append(0, np.cumsum(self.sizes))
+        self.points = self.by_point(self.measured)
+        for target, is_there in self.frames_with_values.items():
+            mean = np.nanmean(self.repeats_of(target)[:, is_there], axis=0)
+            self.points[self.points_of(target)] = mean
+            self.measured[target] = mean.mean()
 
     def __len__(self) -> int:
         return len(self.subjects)
+
+    def points_of(self, target: int) -> slice:
+        return slice(self.first_points[target], self.first_points[target + 1])
+
+    def by_point(self, by_target: NDArray[Any]) -> NDArray[Any]:
+        return np.repeat(by_target, self.sizes)
+
+    def repeats_of(self, target: int) -> Doubles:
+        """Returns the recorded traces of a target, by repeat and frame."""
+        traces = (self.recordings.traces[row] for row in self.rows_of_traces[target])
+        return np.array([trace.values for trace in traces if trace])
+
+    def pairs(self, predicted: Doubles) -> Matched:
+        """Returns the recordings beside a prediction for each point."""
+        columns = np.array(Matched.of_values(self.measured, predicted[self.first_points[:-1]]))
+        for target in self.rows_of_traces:
+            own = self.points_of(target)
+            columns[:, target] = Matched.of_trace(self.points[own], predicted[own])
+        return Matched(*columns)
 
     @functools.cached_property
     def row_repeats(self) -> Longs:
@@ -97,24 +136,22 @@ class Targets:
             "conditions. Hold out all rows of a condition."
         ]
 
-    def comparable(self, raw: Doubles) -> Doubles:
+    def comparable(self, raw: Matched) -> Matched:
         """Returns predictions for r, at their recordings' size but with no sign or slope fitted."""
         factors = np.ones(len(self))
         for kind, codes in (("all", self.set), ("each", self.group)):
-            wanted, has = (np.bincount(codes, each**2)[codes] for each in (self.measured, raw))
+            wanted, has = (np.bincount(codes, squares)[codes] for squares in raw.sums()[3:5])
             own = (self.scale == kind) & (has > 0)
             factors[own] = np.sqrt(wanted[own] / has[own])
-        return raw * factors
+        return raw.times(factors)
 
-    def scaled(self, raw: Doubles) -> Doubles:
-        """Returns the predictions times the least-squares factor of each set, or of each group.
+    def factors(self, raw: Matched, is_shared: bool = False) -> Doubles:
+        """Returns the least-squares factor of each target's set, or of its group.
 
-        Only fitted rows set it.
+        Only fitted rows set it. If it `is_shared`, it is the set's in any case.
         """
-        if (self.scale == "none").all():
-            return raw
         used = ~self.held_out & (self.scale != "none")
-        terms = np.where(used, self.weights * raw * np.array([self.measured, raw]), 0)
+        terms = np.where(used, self.weights * raw.sums()[[5, 4]], 0)
 
         def factors(codes: Longs, otherwise: Any) -> Any:
             above, below = (np.bincount(codes, each)[codes] for each in terms)
@@ -123,24 +160,46 @@ class Targets:
             )
 
         shared = factors(self.set, 1.0)
-        chosen = np.select(
-            [self.scale == "all", self.scale == "each"], [shared, factors(self.group, shared)], 1.0
-        )
-        scaled: Doubles = raw * chosen
+        own = shared if is_shared else factors(self.group, shared)
+        chosen: Doubles = np.select([self.scale == "all", self.scale == "each"], [shared, own], 1.0)
+        return chosen
+
+    def scaled(self, raw: Doubles) -> Doubles:
+        """Returns the prediction for each point, times its factor."""
+        if (self.scale == "none").all():
+            return raw
+        scaled: Doubles = raw * self.by_point(self.factors(self.pairs(raw)))
         return scaled
 
     def fitted_means(self, family: Longs) -> Doubles:
         """Returns the mean of their fitted ones for these targets; by group, with scale "each"."""
-        is_fitted = ~self.held_out[family]
+        points = self.sizes[family] * ~self.held_out[family]
         measured = self.measured[family]
-        if not is_fitted.any():
+        if not points.any():
             return np.full(len(family), np.nan)
         group = np.unique(self.group[family], return_inverse=True)[1]
-        counts = np.bincount(group, is_fitted)[group]
-        own = np.bincount(group, measured * is_fitted)[group] / np.maximum(counts, 1)
-        return np.where(
-            (self.scale[family] == "each") & (counts > 0), own, measured[is_fitted].mean()
-        )
+        counts = np.bincount(group, points)[group]
+        own = np.bincount(group, measured * points)[group] / np.maximum(counts, 1)
+        of_all = np.average(measured, weights=points)
+        return np.where((self.scale[family] == "each") & (counts > 0), own, of_all)
+
+    def deviations_times(self, weights: Doubles) -> Doubles:
+        """Returns, for each row, the sum of its deviations from its target times some weights.
+
+        `weights` are by point, and then by anything. A deviation is scaled so that the squares of
+        a point's add up to the variance of its mean.
+        """
+        count = self.rows[self.of_rows]
+        deviations = self.row_values - self.measured[self.of_rows]
+        deviations /= np.sqrt(np.maximum(count * (count - 1), 1))
+        sums: Doubles = deviations[:, np.newaxis] * weights[self.first_points[self.of_rows]]
+        for target, rows in self.rows_of_traces.items():
+            own = self.points_of(target)
+            repeats = self.repeats_of(target)[:, self.frames_with_values[target]]
+            count = (~np.isnan(repeats)).sum(axis=0)
+            deviations = (repeats - self.points[own]) / np.sqrt(np.maximum(count * (count - 1), 1))
+            sums[rows] = np.nan_to_num(deviations) @ weights[own]
+        return sums
 
     def splits(self) -> list[tuple[str, Mask]]:
         both = ("fitted", ~self.held_out), ("held_out", self.held_out)

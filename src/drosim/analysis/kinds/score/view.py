@@ -4,11 +4,14 @@ import functools
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from drosim.analysis.kinds.score.plots import ScorePlots
+from drosim.analysis.kinds.score.plots import ScorePlots, recorded_rows
+from drosim.analysis.kinds.score.scoring import TRACES
+from drosim.analysis.kinds.score.trace_panels import traces_in
 from drosim.analysis.view import PLOTTED_READOUTS, Figure, Listing, View
 from drosim.base.arrays import Row
 from drosim.base.words import counted
 from drosim.experiment.stored import describe_experiment
+from drosim.plots.traces import MOST_GROUPS, MOST_PANELS, inches_for
 
 _LISTED_GROUPS = 12
 _REPORTED_GROUPS = 400
@@ -33,7 +36,11 @@ class ScoreView(View):
     def data_in_words(self) -> str:
         conditions = counted(self.record["conditions"], "condition")
         sources = ", ".join(dict.fromkeys(self.record["recordings"]))
-        return f"{counted(len(self.table), 'row')} of {sources}, in {conditions}"
+        noun = "value" if TRACES in self.data.parts else "row"
+        return f"{counted(len(self.table), noun)} of {sources}, in {conditions}"
+
+    def reported_rows(self) -> list[Row]:
+        return list(recorded_rows(self.data).to_pylist())
 
     def question(self) -> str:
         return f"Predicted {self.data_in_words}."
@@ -76,7 +83,8 @@ class ScoreView(View):
         notes = {
             name: name for name in self.record["note_columns"] if name in self.table.column_names
         }
-        return headings | notes, "The recordings, with the model's value for each."
+        of_traces = " A trace is given by its mean." if TRACES in self.data.parts else ""
+        return headings | notes, f"The recordings, with the model's value for each.{of_traces}"
 
     def experiments(self) -> list[str]:
         done = describe_experiment(self.record["experiment"], "gave each condition its input")
@@ -84,10 +92,20 @@ class ScoreView(View):
 
     def figures(self) -> list[Figure]:
         figures = []
+        traces = traces_in(self.data)
         for name in list(dict.fromkeys(row["set"] for row in self.part("scores")))[
             :PLOTTED_READOUTS
         ]:
             of = f": {name}" if name else ""
+            if len(own := traces[traces["set"] == name]):
+                caption = (
+                    f"It shows the first {MOST_PANELS} conditions, and the {MOST_GROUPS} groups of "
+                    "cells that vary most."
+                )
+                inches = functools.partial(inches_for, own["condition"].nunique())
+                draw = functools.partial(self.plots.traces, name)
+                figures.append(Figure(f"Traces{of}", caption, draw, inches))
+                continue
             scatter, tuning = (
                 functools.partial(plot, name)
                 for plot in (self.plots.predictions, self.plots.tuning)

@@ -47,6 +47,7 @@ def run(arguments: Namespace) -> None:
         drosim.fit(free=_parse_free(arguments.free), **own, **recording_options(arguments)),
     )
     if arguments.out and not arguments.json:
+        say(f"`drosim predict {arguments.out} --conditions FILE` predicts with its uncertainty.")
         say(f"`drosim run {arguments.out / 'fitted.toml'}` runs the fitted experiment.")
 
 

@@ -22,11 +22,12 @@ def add_flags(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--saturation", type=float, metavar="DFF", help="the most that a cell shows"
     )
+    flags.add_baseline(parser)
 
 
 def run(arguments: Namespace) -> None:
     options = {
         "indicator": parse_indicator(arguments.indicator),
-        **flags.given(arguments, "saturation", "bin"),
+        **flags.given(arguments, "saturation", "baseline", "bin"),
     }
     say_frame(arguments, drosim.Result.dff, "time is in s", **options)

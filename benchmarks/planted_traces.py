@@ -185,7 +185,9 @@ def twenty(fly):
 
 def large(fly):
     """Scores 100 types in 20 conditions, with frames of 2 ms."""
-    fired = drosim.run(fly, drive={"looming": 50}).rates(by="type").dropna(subset="type")
+    fired = (
+        drosim.run(fly, drive={"looming": 50}).rates(by="type").reset_index().dropna(subset="type")
+    )
     cells = [f'type:"{name}"' for name in fired.nlargest(100, "rate")["type"]]
     drive = {"neurons": "looming", "rate": 1, "start": "500ms", "stop": "1500ms"}
     for frames, layout in ((1250, "wide"), (5000, "wide"), (5000, "long"), (5000, "across")):

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 import drosim
+import imaging_lab
 from support.networks import connectome
 
 SIZES = {"A": 12, "B": 12, "X": 4, "Y": 4, "Z": 4, "mute": 2, "far": 2}
@@ -78,3 +79,46 @@ def recorded(fly, experiment, noise=2.0, flies=3, cells="XYZ", seed=0):
                 {**condition, "neurons": name, "repeat": n, "value": v} for n, v in values.items()
             )
     return pd.DataFrame(rows)
+
+
+IMAGED = {
+    "duration": "600ms",
+    "storm_threshold": 1e4,
+    "drive": [{"neurons": "A", "rate": 60, "start": "200ms", "stop": "400ms"}],
+    "current": {"Q": 12},
+    "pathway": [{"label": "ax", "from": "A", "to": "X", "factor": 1}],
+}
+LABELS = {
+    "control": {},
+    "I-Kir": {"silence.neurons": "I"},
+    **{name: {"drive.rate": hz} for name, hz in (("weak", 40), ("medium", 60), ("strong", 90))},
+}
+
+
+def imaged_fly():
+    """A excites X and I, and I inhibits Q."""
+    types = np.repeat(["A", "X", "I", "Q"], [12, 4, 3, 3])
+    links = ("A", "X", 16), ("A", "I", 25), ("I", "Q", 40)
+    edges = [
+        (a, b, synapses + (a + b) % 5)
+        for pre, post, synapses in links
+        for a in np.flatnonzero(types == pre)
+        for b in np.flatnonzero(types == post)
+    ]
+    transmitters = np.where(types == "I", "gaba", "acetylcholine")
+    return connectome(range(len(types)), edges, name="imaged", type=types, transmitter=transmitters)
+
+
+def imaging(fly, factor=1, seed=0, **lab):
+    """Traces of X and Q, by genotype and stimulus."""
+
+    def experiment(_, condition):
+        drive = IMAGED["drive"][0] | {"rate": LABELS[condition["Stimulus"]]["drive.rate"]}
+        pathway = IMAGED["pathway"][0] | {"factor": factor}
+        silence = LABELS[condition["Genotype"]].get("silence.neurons")
+        return IMAGED | {"drive": drive, "pathway": pathway, "silence": silence}
+
+    labels = list(LABELS)
+    conditions = [{"Genotype": g, "Stimulus": s} for g in labels[:2] for s in labels[2:]]
+    random = np.random.default_rng(seed)
+    return imaging_lab.recorded(fly, experiment, conditions, ["X", "Q"], 200, random, **lab)

@@ -15,6 +15,7 @@ from drosim.analysis.analysis import analysis_data
 from drosim.analysis.kinds.balance import balancing, rounds
 from drosim.analysis.kinds.circuits.checking import check_circuits
 from drosim.analysis.kinds.circuits.known import read_circuit
+from drosim.analysis.kinds.predict import predicting
 from drosim.analysis.running import Options
 from drosim.analysis.worker import Worker
 from support.plain_measures import Plain
@@ -214,6 +215,44 @@ def check_fit(case):
     assert len({run.trials[0].spikes_sha256 for run in runs}) == 1
 
 
+def check_predict(case):
+    """Its trials are plain runs with each set's values, and its intervals lie among them."""
+    free = "gain.1.factor" if "last.factor" in case.vary else "last.factor"
+    case.vary = dict([next(item for item in case.vary.items() if item[0] != free)])
+    asked = {"recordings": recordings_of(case, points(case)), "scale": "none", **case.options}
+    case.experiment["trials"] = 1
+    fit = drosim.fit(
+        case.fly, case.experiment, **asked, free={free: (0.5, 2)}, rounds=0, control=False
+    )
+    point = points(case)[0]
+    rows = pd.DataFrame([{**point, "silence.neurons": "brake"}])
+    with mock.patch.object(predicting, "_LEAST_SETS", 4):
+        found = answer_of(case, drosim.predict, fit, rows, sets=4, connectome=case.fly)
+    assert found.table["neurons"].tolist() == case.readouts
+    values = []
+    for number, value in enumerate(found.sets[free]):
+        trials = rows_of(found.trials, set=number).drop_duplicates("trial")
+        keys = case.keys({**point, free: value}) | {
+            "silence": "brake",
+            "trials": trials["trial"].max() + 1,
+        }
+        plain = Plain(case, keys)
+        plain.trials = trials["trial"].tolist()
+        digests = [plain.result.trials[trial].spikes_sha256 for trial in plain.trials]
+        assert trials["spikes_sha256"].tolist() == digests
+        assert_same(trials["rate"], own := plain.values(case.readouts[0])[-2:])
+        values.append(own.mean())
+    row = found.table.iloc[0]
+    if not np.isnan(values).any():
+        assert (
+            min(values) - 1e-5
+            <= row["low"]
+            <= row["predicted"]
+            <= row["high"]
+            <= max(values) + 1e-5
+        )
+
+
 def check_known_circuits(case):
     if case.options.pop("indicator", None):  # a circuit's file has no such key
         case.options["measure"] = "dff"
@@ -266,5 +305,6 @@ CHECKS = {
     "robust": check_robust,
     "score": check_score,
     "fit": check_fit,
+    "predict": check_predict,
     "circuits": check_known_circuits,
 }

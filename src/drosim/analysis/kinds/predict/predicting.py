@@ -213,7 +213,7 @@ class _Forecast:
                 "too few for an interval. The model may be near a storm there. Narrow the fit's "
                 "bounds."
             )
-        if kept < _LEAST_SETS:
+        if kept < 0.75 * _LEAST_SETS:
             remarks.tell(
                 f"Only {kept} sets of values fit, so the intervals are too narrow. Raise --sets."
             )

@@ -46,6 +46,11 @@ class _Coded:
         known = [self.codes.setdefault(label, len(self.codes)) for label in (*labels, None)]
         self.parts.append(np.array(known, np.min_scalar_type(len(self.codes)))[own])
 
+    def joined(self) -> NDArray[Any]:
+        """Returns the codes of all rows, and lets their parts go."""
+        parts, self.parts = self.parts, []
+        return np.concatenate([np.zeros(0, np.uint8), *parts])
+
 
 def fold(table: Table, reading: Reading) -> Folded | None:
     """Returns the traces of a table, or None if its rows are single measurements."""
@@ -73,9 +78,8 @@ class _Content:
         self._unit = layout.clock.unit
         self.has_single_frames = False
         labels = {n: _Coded(layout.names[n]) for n in (*layout.known, *layout.notes)}
-        rows, times = [np.zeros(0, np.int32)], [np.zeros(0)]
-        values = [np.zeros((len(layout.values), 0))]
-        size = 0
+        # These grow in place, where joining arrays would take their memory twice.
+        rows, times, values = bytearray(), bytearray(), bytearray()
         for batch in self._batches(table):
             for index, column in list(labels.items()):
                 column.add(batch[index].values)
@@ -83,17 +87,17 @@ class _Content:
                     self._by_frame[labels.pop(index).name] = None
                 else:
                     limits.refuse_above(limits.TRACES, len(column.codes), "traces", self._source)
-            values.append(_numbers([batch[index] for index in layout.values]))
-            rows.append(batch[layout.values[0]].rows.astype(np.int32))
+            values += _numbers([batch[index] for index in layout.values]).T.tobytes()
+            rows += batch[layout.values[0]].rows.astype(np.int32).tobytes()
             if layout.time is not None:
-                times.append(to_numbers(batch[layout.time]))
-            size += values[-1].size
-            limits.refuse_above(limits.RECORDED_FRAMES, size, "values", self._source)
-        self.rows = _joined(rows)
-        self._times = _joined(times)
-        self._values = _joined(values)  # by column and row
+                times += to_numbers(batch[layout.time]).tobytes()
+            limits.refuse_above(limits.RECORDED_FRAMES, len(values) // 8, "values", self._source)
+        pa.default_memory_pool().release_unused()  # which still has the size of the text
+        self.rows = np.frombuffer(rows, np.int32)
+        self._times = np.frombuffer(times)
+        self._values = np.frombuffer(values).reshape(-1, len(layout.values)).T  # by column and row
         self._labels = labels
-        self._codes = {n: _joined([np.zeros(0, np.uint8), *c.parts]) for n, c in labels.items()}
+        self._codes = {n: column.joined() for n, column in labels.items()}
 
     def across(self) -> Iterator[tuple[Longs, str | None, Trace]]:
         """Yields the rows, the heading and the trace of each row that has frames as columns."""
@@ -210,10 +214,11 @@ class _Content:
         """Yields the rows of each trace, in order of time."""
         layout = self._layout
         notes = [index for index in layout.notes if index in self._codes]
+        every_row: Any = np.arange(len(self.rows), dtype=np.int32)
         if layout.time is None:
-            yield from self._split(np.arange(len(self.rows)), [*layout.known, *notes])
+            yield from self._split(every_row, [*layout.known, *notes])
             return
-        for rows in self._split(np.arange(len(self.rows)), layout.known):
+        for rows in self._split(every_row, layout.known):
             for own in self._split(rows, self._telling_apart(rows, notes)):
                 yield own[np.argsort(self._times[own], kind="stable")]
 
@@ -258,10 +263,3 @@ def _numbers(columns: list[Column]) -> Doubles:
         column, row = divmod(int(is_huge.argmax()), len(first.rows))
         raise columns[column].fault(row, f"is beyond drosim's limit of ±{limits.RECORDED_VALUE:g}.")
     return numbers.reshape(len(columns), -1)
-
-
-def _joined(parts: list[NDArray[Any]]) -> NDArray[Any]:
-    """Returns the parts end to end, and lets them go."""
-    whole = np.concatenate(parts, axis=-1)
-    parts.clear()
-    return whole

@@ -25,7 +25,9 @@ def by_frame(rows: pa.Table, targets: Targets, by_point: Mapping[str, Doubles]) 
     with the same label share it.
     """
     traces = targets.recordings.traces
-    rows = rows.append_column(RECORDING, pa.array(np.arange(len(rows), dtype=np.int32)))
+    count = pa.int16() if len(rows) < 2**15 else pa.int32()
+    rows = rows.set_column(rows.column_names.index("target"), "target", rows["target"].cast(count))
+    rows = rows.append_column(RECORDING, pa.array(np.arange(len(rows)), count))
     rows = rows.add_column(
         rows.column_names.index("value"), TIME, pa.nulls(len(rows), pa.float64())
     )

@@ -57,6 +57,10 @@ class Targets:
             mean = np.nanmean(self.repeats_of(target)[:, is_there], axis=0)
             self.points[self.points_of(target)] = mean
             self.measured[target] = mean.mean()
+            (row, *others) = self.rows_of_traces[target]
+            if (trace := recordings.traces[row]) and not others and is_there.all():
+                # Its own copy can go, since a table may have millions of frames.
+                recordings.traces[row] = trace._replace(values=self.points[self.points_of(target)])
 
     def __len__(self) -> int:
         return len(self.subjects)

@@ -59,7 +59,7 @@ def header_of_recordings(reading: Reading) -> FindLayout:
     of_measurements = header_finder(reading.locator)
 
     def is_of_traces(row: list[str]) -> bool:
-        is_timed = any(unit_of_column(cell) is not None or _FIJI.fullmatch(cell) for cell in row)
+        is_timed = any(unit_of_column(cell) is not None for cell in row) or _is_of_fiji(row)
         return is_timed or _LEAST_FRAMES <= len(frame_headings(row)[0]) < len(row)
 
     def find(rows: list[list[str]]) -> Layout | None:
@@ -100,7 +100,7 @@ def _down(given: Table, reading: Reading) -> TraceLayout | None:
     table, replicates = with_plain_headings(given)
     names = table.names
     units = {n: unit for n, name in enumerate(names) if (unit := unit_of_column(name)) is not None}
-    is_fiji = any((found := _FIJI.fullmatch(name)) and found[1] == "Mean" for name in names)
+    is_fiji = _is_of_fiji(names)
     has_frame_columns = len(frame_headings(given.names)[0]) >= _LEAST_FRAMES and not is_fiji
     if not units and (has_frame_columns or not (is_fiji or reading.frame_rate)):
         return None
@@ -144,7 +144,7 @@ def _named_columns(table: Table, numeric: list[int], reading: Reading) -> dict[i
     found: dict[int, str | None] = {}
     for index in numeric:
         name = table.names[index]
-        if (fiji := _FIJI.fullmatch(name)) and not reading.is_selector(name):
+        if _is_of_fiji(table.names) and (fiji := _FIJI.fullmatch(name)):
             if fiji[1] == "Mean":
                 found[index] = fiji[3] or f"ROI {fiji[2]}"
         elif not (named := reading.named(name, may_count)).unknown:
@@ -174,6 +174,10 @@ def _is_known(name: str, reading: Reading) -> bool:
     aliases = {plain_name(alias) for own in (*ALIASES.values(), FLY) for alias in own}
     is_key = as_key(reading.locator, name.removeprefix(VERSUS))
     return plain_name(name) in aliases or bool(is_key) or reading.labels.are_of(name)
+
+
+def _is_of_fiji(names: list[str]) -> bool:
+    return any((found := _FIJI.fullmatch(name)) and found[1] == "Mean" for name in names)
 
 
 def _is_derived(name: str) -> bool:

@@ -66,6 +66,8 @@ benchmark: $(VENV)/built $(VENV)/extra-dev .venv-brian2/installed .venv-flybrain
 	$(if $(CONNECTOME),$(BIN)/python benchmarks/optic_lobe.py $(CONNECTOME))
 	$(if $(CONNECTOME),$(BIN)/python benchmarks/small_runs.py $(CONNECTOME))
 	$(if $(CONNECTOME),$(BIN)/python benchmarks/planted_fits.py $(CONNECTOME))
+	$(if $(CONNECTOME),$(BIN)/python benchmarks/planted_traces.py $(CONNECTOME))
+	$(if $(CONNECTOME),$(BIN)/python benchmarks/designing.py $(CONNECTOME))
 	$(if $(CONNECTOME),$(BIN)/python benchmarks/bodies.py $(CONNECTOME) point)
 	$(if $(CONNECTOME),$(MAKE) .venv-flygym/installed && .venv-flygym/bin/python benchmarks/bodies.py $(CONNECTOME) flygym)
 	$(if $(BARE_KERNEL),$(BIN)/python benchmarks/storm.py $(BARE_KERNEL))

@@ -69,7 +69,7 @@ def traces_fit(fly, seed):
 
 
 def values(fly, fits=8):
-    found = pd.concat(traces_fit(fly, seed)[1] for seed in range(fits))
+    found = pd.concat(traces_fit(fly, seed)[1] for seed in range(10, 10 + fits))
     for key, own in found.groupby("key", sort=False):
         print(
             f"{key}: {own['truth'].between(own['low'], own['high']).sum()} of {fits} intervals "

@@ -4,6 +4,7 @@ from .analysis.analysis import read_analysis as read_analysis
 from .analysis.kinds.balance.balancing import balance as balance
 from .analysis.kinds.calibrate.calibration import calibrate as calibrate
 from .analysis.kinds.compare.comparisons import compare as compare
+from .analysis.kinds.design.designing import design as design
 from .analysis.kinds.fit.fitting import fit as fit
 from .analysis.kinds.predict.predicting import predict as predict
 from .analysis.kinds.robust.robustness import robust as robust

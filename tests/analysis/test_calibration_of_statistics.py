@@ -12,11 +12,14 @@ import drosim
 from drosim.analysis import statistics
 from drosim.analysis.analysis import analysis_data
 from drosim.analysis.kinds.score import agreement
+from drosim.analysis.kinds.score.matched import Matched
 from drosim.analysis.view import view_of
 from drosim.results.measures.registry import MEASURES
 from support import labs
 from support.networks import connectome, igniting, pair_among_idle
 from support.smeller import DECODER, smeller
+
+paired = Matched.of_values
 
 
 def assert_rare(misses, rate=0.05):
@@ -46,7 +49,7 @@ def test_the_interval_of_r_holds_the_truth(conditions, cells, shared, truth):
     for _ in range(400):
         (x, condition), (y, _) = (noise(random, conditions, cells, shared) for _ in range(2))
         interval = agreement.correlation_interval(
-            truth * x + np.sqrt(1 - truth**2) * y, x, condition
+            paired(truth * x + np.sqrt(1 - truth**2) * y, x), condition
         )
         misses.append(excludes(interval, truth))
     assert_rare(misses)
@@ -55,7 +58,7 @@ def test_the_interval_of_r_holds_the_truth(conditions, cells, shared, truth):
 
 def test_three_conditions_give_r_no_interval():
     values, condition = noise(np.random.default_rng(0), 3, 5)
-    assert np.isnan(agreement.correlation_interval(values, values**3, condition)).all()
+    assert np.isnan(agreement.correlation_interval(paired(values, values**3), condition)).all()
 
 
 @pytest.mark.parametrize(("cells", "shared"), [(1, 0), (6, 0), (6, 0.8)])
@@ -64,7 +67,8 @@ def test_the_interval_of_the_error_holds_the_truth(conditions, cells, shared):
     random = np.random.default_rng(1)
     tables = (noise(random, conditions, cells, shared) for _ in range(400))
     assert_rare(
-        excludes(agreement.error_interval(y, 0 * y, condition), 1) for y, condition in tables
+        excludes(agreement.error_interval(paired(y, 0 * y), condition), 1)
+        for y, condition in tables
     )
 
 
@@ -86,7 +90,10 @@ def test_a_model_that_is_only_as_good_is_seldom_called_better_than_the_mean(
 ):
     random = np.random.default_rng(3)
     pairs = ([noise(random, conditions, cells, shared) for _ in range(2)] for _ in range(400))
-    assert_rare(agreement.is_clearly_smaller(a, b, condition) for (a, condition), (b, _) in pairs)
+    assert_rare(
+        agreement.is_clearly_smaller(paired(a, 0 * a), paired(b, 0 * b), condition)
+        for (a, condition), (b, _) in pairs
+    )
 
 
 @pytest.mark.parametrize(

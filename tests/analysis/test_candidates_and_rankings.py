@@ -81,16 +81,9 @@ def test_a_plot_says_stormed_only_of_its_own_rows():
     assert "storm" not in " ".join(texts).lower()
 
 
-def test_compare_says_what_a_screens_folder_is(tmp_path):
-    drosim.screen(
-        planted(),
-        drive={"in": 9},
-        duration="9ms",
-        silence_each=["in"],
-        readout="out",
-        out=tmp_path / "s",
-    )
-    with pytest.raises(drosim.InputError, match="holds an analysis"):
+def test_compare_says_what_a_sweeps_folder_is(tmp_path):
+    drosim.sweep(planted(), drive={"in": 9}, duration="9ms", vary={"seed": [1]}, out=tmp_path / "s")
+    with pytest.raises(drosim.InputError, match="this is a sweep"):
         drosim.compare(tmp_path / "s", tmp_path / "s")
 
 

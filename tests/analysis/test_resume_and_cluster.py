@@ -75,6 +75,7 @@ def test_after_ctrl_c_the_same_command_does_only_the_rest(cli, interrupted, monk
         "analysis.json",
         "cells.parquet",
         "effects.parquet",
+        "hits.parquet",
         "points.json",
         "trials.parquet",
     ]
@@ -212,7 +213,7 @@ def test_a_worker_without_the_connectome_or_a_dead_address_is_explained(cli, clu
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
-def test_behaviour_and_a_fit_on_dask_give_the_local_tables(cluster):
+def test_behaviour_a_design_and_a_fit_on_dask_give_the_local_tables(cluster):
     scheduler, add_worker = cluster
     store.save(fly := smeller(), force=True)
     add_worker()
@@ -220,6 +221,7 @@ def test_behaviour_and_a_fit_on_dask_give_the_local_tables(cluster):
     recordings = pd.DataFrame({"body.walk": [4, 8, 12, 16], "body.speed": [5, 9, 13, 17]})
     analyses = {
         drosim.screen: {"silence_each": "type", "readout": "body.turning", "trials": 2},
+        drosim.design: {"activate_each": "type", "increase": "body.turning", "most": 1},
         drosim.fit: {"recordings": recordings, "free": {"w_syn": (0.1, 3)}, "rounds": 1},
     }
     with scheduler.get_client() as client:

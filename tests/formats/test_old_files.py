@@ -197,3 +197,12 @@ def test_a_balanced_profile_is_still_at_its_rest_and_its_run_and_checkpoint_go_o
     stretch = drosim.Simulation.resume(folder / "checkpoint-at-rest").advance("60ms")
     assert stretch.spikes.equals(whole.advance("60ms").spikes)
     assert "settled" in drosim.report(folder / "balance", tmp_path / "r.html").read_text("utf-8")
+
+
+def test_a_stored_fit_predicts(folder):
+    fit = drosim.read_analysis(folder / "fit")
+    asked = fit.table[[*fit.record["key_columns"], "neurons"]].drop_duplicates()
+    found = drosim.predict(folder / "fit", asked, sets=40).table
+    then = fit.table.loc[asked.index, "predicted"]
+    # The stored ones are of one trial, in which a spike is 5 Hz.
+    assert found["predicted"].tolist() == pytest.approx(then.tolist(), abs=10)

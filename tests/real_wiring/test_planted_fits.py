@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import drosim
+import planted_traces
 from planted_fits import CELLS, DRIVES, LABS, recordings
 
 pytestmark = pytest.mark.slow
@@ -49,3 +50,12 @@ def test_a_senses_key_with_a_profile(flywire, door):
     found = drosim.fit(flywire, keys, recordings=table, free={"odour.top_rate": (10, 1000)})
     assert_found(found, [60])
     assert drosim.run(flywire, found.fitted).rates("class:ALPN")["rate"].max() > 0
+
+
+def test_a_prediction_from_values_that_trade_off_holds_the_truth_of_unseen_silencings(flywire):
+    found = planted_traces.held(flywire, seed=21)
+    assert not found["determined"].any()
+    assert found["truth"].between(found["low"] - 0.5, found["high"] + 0.5).all()
+    # What the trade-off leaves open is wide, and what it does not touch is narrow.
+    widths = (found["high"] - found["low"]).groupby(found["silence.neurons"]).max()
+    assert widths["LC4"] > 2 * widths["PVLP010"]

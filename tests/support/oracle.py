@@ -138,6 +138,51 @@ def check_activation(case):
             )
 
 
+def check_design(case):
+    goal, *spared = case.readouts
+    keys = {**case.keys(), "trials": 5}
+    if case.measure == "latency":
+        case.options["start"] = "0ms"
+    asked = {"activate_each": ["mute"], "silence_each": ["brake", "relay"], "rate": 40, "most": 2}
+    asked |= {"spare": spared, "trials": 5, **case.options}
+    control = Plain(case, keys)
+
+    def values(plain, readout):
+        return np.nan_to_num(plain.values(readout), nan=plain.stop - plain.start)
+
+    tried = 0
+    for word in ("increase", "decrease"):
+        case.folder = case.folder and Path(word)
+        found = answer_of(case, drosim.design, case.fly, case.experiment, **{word: goal}, **asked)
+        assert set(found.table["members"]) == set(found.finalists.query("confirmed")["members"])
+        for (driven, silenced), rows in found.finalists.groupby(["activated", "silenced"]):
+            drive = [{"neurons": driven, "rate": 40}] if driven else []
+            silence = silenced.split(" + ") if silenced else []
+            changed = Plain(case, {**keys, "drive": keys["drive"] + drive, "silence": silence})
+            for row in rows.itertuples():
+                before, after = (values(each, row.readout).mean() for each in (control, changed))
+                assert_same(
+                    [row.control_rate, row.rate, row.effect], [before, after, after - before]
+                )
+            tried += 1
+    # These may be at their ceiling, or the same whatever is done.
+    assert tried or case.measure in ("share", "yes_no", "lasting", "doublets")
+
+
+def check_agreement(case):
+    asked = {"silence_each": ["brake", "relay"], "readout": case.readouts, **case.options}
+    both = [case.keys(point) for point in points(case)[:2]]
+    screens = [drosim.screen(case.fly, keys, **asked) for keys in both]
+    table = drosim.compare(*screens, out=case.folder).table
+    for side, keys in zip(("first", "second"), both, strict=True):
+        control, changed = (Plain(case, {**keys, "silence": own}) for own in ([], ["brake"]))
+        for readout in case.readouts:
+            row = rows_of(table, candidate="brake", readout=readout)
+            assert_same(
+                row[f"{side}_effect"], [changed.typical(readout) - control.typical(readout)]
+            )
+
+
 def check_compare(case):
     before, after = (Plain(case, case.keys(point)) for point in points(case)[:2])
     asked = {"readout": case.readouts, "out": case.folder, **case.options}
@@ -301,6 +346,8 @@ CHECKS = {
     "screen": check_screen,
     "activation": check_activation,
     "compare": check_compare,
+    "design": check_design,
+    "agreement": check_agreement,
     "calibrate": check_calibrate,
     "robust": check_robust,
     "score": check_score,

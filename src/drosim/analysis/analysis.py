@@ -81,6 +81,21 @@ class Analysis:
         return self._part("parameters")
 
     @property
+    def hits(self) -> "pd.DataFrame":
+        """Of a screen or a design: each hit's cells, transmitter, `confidence`, lines and links."""
+        return self._part("hits")
+
+    @property
+    def lines(self) -> "pd.DataFrame":
+        """Of a screen or a design with `lines`: what each line that covers a hit does, whole."""
+        return self._part("lines")
+
+    @property
+    def finalists(self) -> "pd.DataFrame":
+        """Of a design: each set that got fresh trials, `confirmed` or not, in every read-out."""
+        return self._part("finalists")
+
+    @property
     def ranking(self) -> "pd.DataFrame":
         """Of a prediction: its conditions, by how much measuring each would narrow the values."""
         return self._part("ranking")

@@ -1,5 +1,6 @@
 """A screen's candidates, and the table in which its folder keeps them."""
 
+import contextlib
 import os
 import unicodedata
 from collections.abc import Mapping
@@ -10,16 +11,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from drosim.analysis.setups import Setups
 from drosim.base.arrays import Ints, Longs, marking, to_numpy
 from drosim.base.errors import InputError, Note, Remark, shown, warn
 from drosim.base.ids import ID_COLUMNS, is_list
+from drosim.base.words import counted
 from drosim.connectome.annotations import coded
 from drosim.connectome.connectome import Connectome, Selection, select_indices
 from drosim.connectome.groups import Groups, by_columns, named_sets
 from drosim.connectome.selector_syntax import Comparison, Node, Partners, Term, parse_selector
+from drosim.inputs.fields import is_frame
 
-_NAME_COLUMNS = ("name", "candidate", "set", "group", "label")
-_SELECTOR_COLUMNS = ("neurons", "selector")
+_NAME_COLUMNS = ("name", "candidate", "set", "group", "label", "line", "driver", "stock")
+_SELECTOR_COLUMNS = ("neurons", "selector", "cells")
 
 
 def names_columns(annotations: pa.Table, each: Any) -> bool:
@@ -42,8 +46,8 @@ def find_candidates(
     is_file = (
         isinstance(each, str) and not names_columns(fly.annotations, each) and names_a_table(each)
     )
-    if is_file or isinstance(each, os.PathLike):
-        each = _read_sets(fly, Path(each).expanduser(), remarks)
+    if is_file or isinstance(each, os.PathLike) or is_frame(each):
+        each = read_sets(fly, each, remarks)
     if isinstance(each, Groups):
         groups = each
     elif names_columns(fly.annotations, each):
@@ -87,16 +91,35 @@ def _on_sides_of(groups: Groups, allowed: Ints, annotations: pa.Table) -> Groups
     return groups.narrowed(np.isin(keys, keys[np.isin(groups.members, allowed)]))
 
 
+def usable(candidates: Groups, setups: Setups, is_driven: bool, notes: list[Remark]) -> Groups:
+    """Returns those that are simulated, and that can be driven if they are to be."""
+    if not (is_inside := candidates.reduce(np.logical_or, setups.simulated)).all():
+        if not is_inside.any():
+            raise InputError("No candidate is in the part that `only` names. Widen one of the two.")
+        outside = counted(int((~is_inside).sum()), "candidate")
+        notes.append(Note(f"Left out are {outside} outside the part that `only` names."))
+        candidates = candidates.take(np.flatnonzero(is_inside))
+    if not is_driven or not (barred := candidates.overlap(setups.undrivable)).any():
+        return candidates
+    names = ", ".join(np.array(candidates.names)[barred][:5])
+    why = f"cells that are graded or receive a spikelet, which cannot be driven: {names}"
+    if barred.all():
+        raise InputError(f"Every candidate has {why}. Sweep a [[current]] instead.")
+    notes.append(f"Left out are {counted(int(barred.sum()), 'candidate')} with {why}.")
+    return candidates.take(np.flatnonzero(~barred))
+
+
 def names_a_table(text: str) -> bool:
     endings = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".parquet", ".feather", ".gz")
     return "file:" not in text and (text.lower().endswith(endings) or os.path.isfile(text))  # noqa: PTH113
 
 
-def _read_sets(fly: Connectome, path: Path, remarks: list[Remark]) -> dict[str, Longs]:
-    """Reads named sets of neurons from a table.
+def read_sets(fly: Connectome, source: Any, remarks: list[Remark]) -> dict[str, Longs]:
+    """Reads named sets of neurons from a table, which is a file or a data frame.
 
     A row has a name, and an ID or a selector. Rows with one name are one set.
     """
+    from drosim.tables.frames import from_frame
     from drosim.tables.id_columns import id_column
     from drosim.tables.reader import open_table
     from drosim.tables.table import header_with, plain_name
@@ -104,7 +127,13 @@ def _read_sets(fly: Connectome, path: Path, remarks: list[Remark]) -> dict[str, 
 
     parts: dict[str, list[Ints]] = {}
     layout = header_with(_NAME_COLUMNS, (*ID_COLUMNS, *_SELECTOR_COLUMNS))
-    with open_table(path, layout, "header with the columns name, and id or neurons") as table:
+    path = Path("the table" if is_frame(source) else source).expanduser()
+    opening = (
+        contextlib.nullcontext(from_frame(source, str(path)))
+        if is_frame(source)
+        else open_table(path, layout, "header with the columns name, and id or neurons")
+    )
+    with opening as table:
         ids = id_column(table, fly.selecting.has)
         has_ids = ids is not None
         wanted = (
@@ -125,7 +154,7 @@ def _read_sets(fly: Connectome, path: Path, remarks: list[Remark]) -> dict[str, 
                     else indices[row : row + 1]
                 )
     if not parts:
-        raise InputError(f"{path} has a header and no candidates.")
+        raise InputError(f"{path} has a header and no rows.")
     first_spelling: dict[str, str] = {}
     for name in parts:
         plain = plain_name(unicodedata.normalize("NFKC", name))

@@ -56,7 +56,7 @@ class Runner(contextlib.ExitStack):
         self._plan = plan
         self._options = options
         self._remarks = remarks
-        self._controls: dict[str, Measurement] = {}
+        self._kept: dict[str, Measurement] = {}
         self._journal: Journal | None = None
         self._unread: Iterator[tuple[str, Measurement]] = iter(())
         self._threads: dict[Hashable, Callable[[Iterable[Task], pools.Keep], None]] = {}
@@ -124,25 +124,33 @@ class Runner(contextlib.ExitStack):
 
     def run_controls(self, title: str, setups: Sequence[Setup]) -> list[list[Measurement]]:
         """Runs every trial of each setup as it is. The study keeps none of them."""
-        runs = [[Run(setup, trial) for trial in setup.trials] for setup in setups]
-        missing = {run.key for each in runs for run in each} - self._controls.keys()
+        return self.run_each(title, [[Run(s, trial) for trial in s.trials] for s in setups])
+
+    def run_each(self, title: str, runs: Sequence[Sequence[Run]]) -> list[list[Measurement]]:
+        """Does these runs, which are listed by setup and candidate. The study keeps none."""
+        missing = {run.key for each in runs for run in each} - self._kept.keys()
         # Only as far as need be, so that the journal of a long fit is never in memory whole.
         while missing and (entry := next(self._unread, None)):
-            if self._keep_control(*entry):
-                missing.discard(entry[0])
-                self._note(entry[1])
+            key, measured = entry
+            if (key in missing or parts_of(key)[1] is None) and self._keep(key, measured):
+                missing.discard(key)
+                self._note(measured)
                 self.resumed += 1
-        ordered = sorted(runs, key=lambda each: wiring_order(each[0].setup))
-        undone = [[run] for each in ordered for run in each if run.key in missing]
-        self.run(title, len(undone), undone, self._keep_control)
-        return [[self._controls.pop(run.key) for run in each] for each in runs]
+        undone: list[list[Run]] = []
+        for each in sorted(runs, key=lambda each: wiring_order(each[0].setup)):
+            own = [run for run in each if run.key in missing]
+            # An activation's trials are tested for storms in turn, and so stay together.
+            size = 1 if each[0].rate is None else MOST_LANES
+            undone += (own[first : first + size] for first in range(0, len(own), size))
+        self.run(title, sum(map(len, undone)), undone, self._keep)
+        return [[self._kept.pop(run.key) for run in each] for each in runs]
 
-    def _keep_control(self, key: str, measured: Measurement) -> bool:
-        if parts_of(key)[1] is not None or key in self._controls:
+    def _keep(self, key: str, measured: Measurement) -> bool:
+        if key in self._kept:
             return False
         if "first_spikes" in measured:  # as lists they would take ten times the memory
             measured = {**measured, "first_spikes": np.array(measured["first_spikes"], np.int32)}
-        self._controls[key] = measured
+        self._kept[key] = measured
         return True
 
     def _note(self, measured: Measurement) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drosim.base.arrays import Arrays, Doubles, Mask
+from drosim.results.changes import false_discovery_rates
 from drosim.results.measures.measure import Measure
 
 COPIES = (
@@ -143,7 +144,7 @@ def _t_test(mean: Doubles, error: Doubles, freedom: Doubles, family: Mask) -> Te
     distinct, place = np.unique(freedom[family], return_inverse=True)  # a quantile takes time
     margin[family] = t_quantile(distinct)[place] * error[family]
     p[family] = _two_sided_p(mean[family] / error[family], freedom[family])
-    q[family] = _false_discovery_rates(p[family])
+    q[family] = false_discovery_rates(p[family])
     return Test(mean, margin, p, q)
 
 
@@ -156,25 +157,17 @@ def _moments(values: Doubles) -> tuple[Doubles, Doubles, Doubles]:
 
 
 # scipy.stats has these three, but takes longer to import than a small screen takes to run.
-def t_quantile(freedom: object) -> Any:
-    """Returns Student's t for a 95% interval."""
+def t_quantile(freedom: object, together: int = 1) -> Any:
+    """Returns Student's t for a 95% interval, or for so many that all hold `together`."""
     from scipy.special import stdtrit
 
-    return stdtrit(freedom, 0.975)
+    return stdtrit(freedom, 1 - 0.025 / together)
 
 
 def _two_sided_p(t: Doubles, freedom: object) -> Any:
     from scipy.special import stdtr
 
     return 2 * stdtr(freedom, -np.abs(t))
-
-
-def _false_discovery_rates(p: Doubles) -> Doubles:
-    """Returns Benjamini and Hochberg's adjusted p-values."""
-    order = np.argsort(p)[::-1]
-    q = np.empty(len(p))
-    q[order] = np.minimum.accumulate(p[order] * (len(p) / np.arange(len(p), 0, -1)))
-    return q
 
 
 def are_copies(digests: list[str]) -> bool:

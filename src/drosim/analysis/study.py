@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 
 from drosim.analysis.analysis import Analysis
 from drosim.analysis.columns import with_units
-from drosim.analysis.design import Design
 from drosim.analysis.fingerprint import FINGERPRINT_VERSION, Fingerprint
 from drosim.analysis.journal import Journal
 from drosim.analysis.remarks import Remarks
 from drosim.analysis.running import Options, Runner
+from drosim.analysis.setups import Setups
 from drosim.analysis.tasks import Measurement
 from drosim.base.errors import sorted_remarks, warn
 from drosim.base.folders import ANALYSIS_RECORD
@@ -40,7 +40,7 @@ from drosim.results.upgrading import STATISTICS
 class Study:
     """One analysis from start to finish.
 
-    Give its `design` the setups, `open` it, have its `runner` do the trials, and `finish`.
+    Add its `setups`, `open` it, have its `runner` do the trials, and `finish`.
     """
 
     def __init__(self, kind: str, fly: Connectome, options: Options) -> None:
@@ -52,7 +52,7 @@ class Study:
         self._folder = None if options.out is None else Path(options.out).expanduser()
         self._journal: Journal | None = None
         self.fingerprint = Fingerprint(kind, fly.content_hash, self._fingerprint_version())
-        self.design = Design(fly, self.fingerprint, self.remarks)
+        self.setups = Setups(fly, self.fingerprint, self.remarks)
 
     @contextlib.contextmanager
     def open(
@@ -68,7 +68,7 @@ class Study:
         """
         # The candidates count, however they were chosen.
         self.fingerprint.add({key: value for key, value in question.items() if key != "among"})
-        design = self.design
+        setups = self.setups
         self._readouts = readouts
         self._record: AnalysisRecord = {
             "format": FORMAT,
@@ -79,7 +79,7 @@ class Study:
             **describe_origin(self.fly, experiment.model.version),
             "question": question,
             "statistics": STATISTICS,
-            "readouts": recorded_readouts(readouts, self.fly.annotations, design.graded)
+            "readouts": recorded_readouts(readouts, self.fly.annotations, setups.graded)
             if readouts
             else [],
             "experiment": to_record(experiment, self.fly)[0],
@@ -89,8 +89,8 @@ class Study:
             "table_file": files[0],
             "files": dict.fromkeys((*files, TRIALS, *self.parts)),
         }
-        assert design.latest_plan, "a setup is added first"
-        with Runner(self.fly, design.latest_plan, self.options, self.remarks) as self.runner:
+        assert setups.latest_plan, "a setup is added first"
+        with Runner(self.fly, setups.latest_plan, self.options, self.remarks) as self.runner:
             if self._folder:
                 journal = Journal(self._folder, self._record, self.options.force)
                 self._journal = self.runner.enter_context(journal)

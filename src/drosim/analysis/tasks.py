@@ -95,6 +95,7 @@ class Run:
     # What decides whether a candidate's trial is tested for a self-sustained storm.
     control_response: int | None = None
     control_was_sustained: bool = False
+    also_silenced: Ints | None = None  # beside the cells that are driven
 
     @property
     def key(self) -> str:

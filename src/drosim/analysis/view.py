@@ -16,7 +16,14 @@ from drosim.results.analysis_data import AnalysisData
 BARS = "Bars are 95% intervals over trials."
 INTERVAL_HEADINGS = {"ci_low": "95% from", "ci_high": "to"}
 PLOTTED_READOUTS = _NAMED_READOUTS = 6
-_LABEL_HEADINGS = {"candidate": "Candidate", "readout": "Read-out"}
+_LABEL_HEADINGS = {"candidate": "Candidate", "members": "Set", "readout": "Read-out"}
+
+
+class Link(NamedTuple):
+    """A cell of a report's listing that leads to another site."""
+
+    text: str
+    address: str
 
 
 class Listing(NamedTuple):
@@ -98,7 +105,7 @@ class View(ABC):
             "graded: its release": self.data.is_graded(row),
             "part of the read-out": row.get("in_readout"),
             "driven": row.get("driven"),
-            "silenced (output cut)": row.get("silenced"),
+            "silenced (output cut)": row.get("silenced") and "members" not in row,
             "not simulated" if row.get("effect", 0) is None else "never fired": (
                 row.get("tested") is False
             ),

@@ -78,6 +78,8 @@ class _Plans:
             return plan
         if run.rate is None:
             return plan.also_silencing(run.cells, run.setup.holds)
+        if run.also_silenced is not None:
+            plan = plan.also_silencing(run.also_silenced, run.setup.holds)
         return plan.also_driving(Drive("activation", Cells(run.cells), 0.0, None, run.rate))
 
 

@@ -31,6 +31,10 @@ SCREEN_VALUES = 2**28  # candidates × points × rates × read-outs × trials
 SCREEN_TRIALS = 2**24  # of those, the ones that must be simulated
 
 SCREEN_PAIRS = 200_000
+SET_MEMBERS = 8  # of a design
+DESIGN_SHORTLIST = 100_000
+DESIGN_TRIALS = 1_000
+DESIGN_READOUTS = 50
 WIRINGS = 10_000
 RECORDED_CELLS = 20_000_000  # rows × columns of a table of recordings
 RECORDED_FRAMES = 100_000_000  # the values in a table of traces

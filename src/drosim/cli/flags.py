@@ -160,14 +160,27 @@ def add_candidates(parser: argparse.ArgumentParser, required: bool) -> None:
         help="columns such as type or type,side; neuron; a selector, for each neuron; or a table",
     )
     each.add_argument("--activate-each", metavar="WHAT", help="the same; it needs --rate")
+    add_method_and_among(parser)
+    parser.add_argument("--rate", metavar="HZ", help="of an activation; several as 50,100")
+    parser.add_argument("--top", type=int, metavar="N", help="only the N that respond most")
+
+
+def add_method_and_among(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--method", choices=("output", "hold"), default="output", help="of a silencing"
     )
-    parser.add_argument("--rate", metavar="HZ", help="of an activation; several as 50,100")
     parser.add_argument(
         "--among", metavar="SELECTOR", help="only the candidates with a cell among these"
     )
-    parser.add_argument("--top", type=int, metavar="N", help="only the N that respond most")
+
+
+def add_lines(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--lines",
+        type=Path,
+        metavar="FILE",
+        help="your driver lines: a table of name, and neurons or id",
+    )
 
 
 def add_listing(parser: argparse.ArgumentParser, kinds: str = TABLES) -> None:

@@ -18,6 +18,8 @@ from drosim.connectome.datasets.release import Bundle, ReleaseFile
 
 @dataclass(frozen=True)
 class Resource(Bundle):
+    """Only the last of its files may be optional."""
+
     citation: str
 
     @property
@@ -32,7 +34,7 @@ class Resource(Bundle):
         self._check_replaceable(force)
         check = functools.partial(self._check_replaceable, force)
         with self.fetched(source, mirror) as (paths, note), new_folder(self.folder, check) as work:
-            for file, path in zip(self.files, paths, strict=True):
+            for file, path in zip(self.files, paths, strict=not self.files[-1].optional):
                 shutil.copyfile(path, work / file.name)
             record = {"format": downloads.FORMAT, "note": note, "files": checksums_in(work)}
             (work / downloads.RECORD).write_text(to_json(record))
@@ -54,7 +56,8 @@ class Resource(Bundle):
         """Returns the stored files' paths, once they are checked, and what users should know of
         them.
         """
-        return downloads.stored_files(self.name, [file.name for file in self.files], place)
+        names = [f.name for f in self.files if not f.optional or (self.folder / f.name).exists()]
+        return downloads.stored_files(self.name, names, place)
 
     def note(self, place: str) -> str:
         return self.opened(place)[1]

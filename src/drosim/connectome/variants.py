@@ -69,6 +69,25 @@ def confidence_columns(annotations: pa.Table) -> list[str]:
     return [name for name in CONFIDENCE_COLUMNS if name in names][:1]
 
 
+def confidence_of(annotations: pa.Table) -> Doubles:
+    """Returns how sure each neuron's transmitter is, from 0 to 1; NaN where that is not known."""
+    names = confidence_columns(annotations)
+    confidence = np.full(len(annotations), np.nan)
+    if len(names) == 1:
+        given = numbers_in(annotations[names[0]])
+        confidence = given / (100 if (given > 1).any() else 1)
+    elif names:
+        codes, labels = coded(annotations["transmitter"])
+        for name, transmitter in SCORE_COLUMNS.items():
+            if transmitter in labels:
+                has_it = codes == labels.index(transmitter)
+                confidence[has_it] = numbers_in(annotations[name])[has_it]
+    if "transmitter_rule" in annotations.column_names:
+        codes, rules = coded(annotations["transmitter_rule"])
+        confidence[np.array([*(rule == "verified" for rule in rules), False])[codes]] = 1
+    return confidence
+
+
 def redrawn_signs(
     sign: NDArray[np.int8], annotations: pa.Table, signs: Mapping[str, int], seed: int
 ) -> NDArray[np.int8]:
@@ -80,10 +99,7 @@ def redrawn_signs(
     draws: Doubles = (raw >> np.uint64(11)) / 2.0**53
     columns = [numbers_in(annotations[name]) for name in confidence_columns(annotations)]
     if len(columns) == 1:
-        confidence = columns[0] / (100 if (columns[0] > 1).any() else 1)
-        if "transmitter_rule" in annotations.column_names:
-            codes, rules = coded(annotations["transmitter_rule"])
-            confidence[np.array([*(rule == "verified" for rule in rules), False])[codes]] = 1
+        confidence = confidence_of(annotations)
         return np.where((confidence > 0) & (draws >= confidence), -sign, sign)
     sums = np.cumsum(np.maximum(np.nan_to_num(columns), 0), axis=0)
     choices = np.array([signs[name] for name in SCORE_COLUMNS.values()], np.int8)

@@ -42,10 +42,11 @@ class ClosedLoop:
         self._sensed = np.concatenate(
             [NOBODY, *(d.cells.indices for d in sensed_drives(plan).values())]
         )
+        self._is_simulated = plan.schedule.draft.are_simulated(self._sensed)
         self._stored = plan.replay(trial) if plan.replay else None
         self.body = None if self._stored else Embodiment(plan, packed)
         self._row = -1
-        self._chance = np.zeros(len(self._sensed), np.int64)
+        self._chance = np.zeros(self._is_simulated.sum(), np.int64)
         if log and self.body and not packed:
             log.add_row(self.body.row())
 
@@ -57,7 +58,8 @@ class ClosedLoop:
         `source` stands in for the plan's schedule and network.
         """
         planned, network = source or (self._plan.schedule.stimuli, self._plan.network)
-        channels = network.drive_channel[np.searchsorted(network.driven, self._sensed)]
+        places = np.searchsorted(network.driven, self._sensed[self._is_simulated])
+        channels = network.drive_channel[places]
         while first < stop:
             end = min(stop, first - first % self._hold + self._hold)
             self._take_row(first)
@@ -81,7 +83,8 @@ class ClosedLoop:
         nothing = np.zeros(len(self._sensed), np.uint16)  # past the end of a stored trial
         hz = self.body.rates(step) if self.body else next(self._stored or iter(()), nothing)
         self._row = step // self._hold
-        self._chance = self._plan.schedule.chance_of(hz.astype(np.float64)).astype(np.int64)
+        given = hz[self._is_simulated].astype(np.float64)
+        self._chance = self._plan.schedule.chance_of(given).astype(np.int64)
         if self.log:
             self.log.add_sensed(hz)
 

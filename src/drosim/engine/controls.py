@@ -57,6 +57,7 @@ class Controls:
         return twin
 
     def set_rate(self, neurons: Ints, hz: Doubles) -> None:
+        self._require_simulated(neurons, "set_rate")
         places = self._place_of_driven[neurons]
         if not (known := places >= 0).all():
             raise InputError(
@@ -68,6 +69,7 @@ class Controls:
         self._has_new_levels = True
 
     def set_current(self, neurons: Ints, mv: Doubles) -> None:
+        self._require_simulated(neurons, "set_current")
         before = self.network.injected
         if not find_sorted(before, neurons)[1].all():
             injected = np.union1d(before, neurons)
@@ -79,6 +81,13 @@ class Controls:
         self.current[np.searchsorted(self.network.injected, neurons)] = mv
         self._current = None
         self._has_new_levels = True
+
+    def _require_simulated(self, neurons: Ints, place: str) -> None:
+        if len(outside := neurons[~self.plan.schedule.draft.are_simulated(neurons)]):
+            raise InputError(
+                f"{place}: {len(outside):,} of these neurons are not in the part that `only` "
+                f"names, such as {self.network.ids[outside[0]]}."
+            )
 
     def set_silent(self, neurons: Ints, silent: bool | None) -> None:
         self.silent[neurons] = -1 if silent is None else silent
@@ -102,7 +111,7 @@ class Controls:
         hold = math.gcd(*(organ.hold for organ in self.organs.values()))
         by_row = hold * len(self.rate) >= WIDE_ROW
         if self.organs and not by_row:
-            longest = min(longest, max(1, TABLE_CELLS // len(self.rate)))
+            longest = min(longest, max(1, TABLE_CELLS // max(1, len(self.rate))))
         cuts = [first, *(range(first - first % hold + hold, stop, hold) if by_row else ()), stop]
         widths = len(self.rate), len(self.current)
         stretches = (schedule.stimuli(a, b, longest, widths) for a, b in itertools.pairwise(cuts))
@@ -116,7 +125,11 @@ class Controls:
             for sense in self.organs.values():
                 rates = sense.rates(stimulus.first_step, len(chance)).astype(np.float64)
                 added = schedule.chance_of(rates).astype(np.int64)
-                chance[:, self._place_of_driven[sense.neurons]] += added
+                places = self._place_of_driven[sense.neurons]
+                if self.plan.schedule.draft.inside is not None:
+                    added = added[:, places >= 0]
+                    places = places[places >= 0]
+                chance[:, places] += added
             yield self._laid_over(stimulus, chance, self._currents_over(stimulus.current))
 
     def _currents_over(self, scheduled: Floats) -> Floats:

@@ -13,7 +13,6 @@ from drosim.base.errors import DrosimError, InputError, shown
 from drosim.bodies.conventions import checked_pose
 from drosim.bodies.making import START, TICK_S, new_arena, new_body, new_organ, sense_of
 from drosim.bodies.protocols import Pose
-from drosim.connectome.annotations import side_signs
 from drosim.engine.live_senses import unpacked_organs
 from drosim.inputs.arena import ArenaKeys
 from drosim.inputs.body import BodyKeys
@@ -164,7 +163,6 @@ def _decoding(plan: Plan) -> tuple[Ints, Doubles, Doubles]:
     A row has what a Hz in each cell adds, and the share of the way to that which a tick goes.
     """
     body = plan.experiment.only(BodyKeys)
-    sides = side_signs(plan.connectome.annotations["side"])
     decoder = body.decoder
     if body.smoothing is not None:
         decoder = tuple(replace(command, smoothing=body.smoothing) for command in decoder)
@@ -174,11 +172,6 @@ def _decoding(plan: Plan) -> tuple[Ints, Doubles, Doubles]:
     weights = np.zeros((len(smoothings) * len(ACTIONS), len(cells)))
     for command in decoder:
         row = smoothings.index(command.smoothing) * len(ACTIONS) + ACTIONS.index(command.does)
-        own = command.cells.indices
-        is_sided = command.does == "turn"
-        parts = [(own[sides[own] == side], side) for side in (1, -1)] if is_sided else [(own, 1)]
-        for members, sign in parts:
-            weights[row, np.searchsorted(cells, members)] += (
-                sign * command.gain / max(1, len(members))
-            )
+        own, each = command.weights(plan.connectome)
+        weights[row, np.searchsorted(cells, own)] += each
     return cells, weights, np.repeat(shares, len(ACTIONS))

@@ -16,6 +16,8 @@ from drosim.inputs.pathway import Pathway
 from drosim.inputs.rest import Rest
 from drosim.inputs.rewiring import Rewiring
 
+# Stored digests are older than these, so they count only where they are set.
+_LATER_FIELDS = ("part",)
 DISTURBED = (
     "This experiment changes the brain that was balanced, so its rest may be another. Changes are "
     "from the balanced brain's rest and include that, unless the stimulus starts later than the "
@@ -60,7 +62,8 @@ def _content(value: object) -> object:
         return _checksum(np.asarray(value.indices, np.int32))
     if is_dataclass(value):
         names = [f.name for f in fields(value) if f.name not in ("place", "is_of_profile")]
-        return [_content(getattr(value, name)) for name in names]
+        found = {name: getattr(value, name) for name in names}
+        return [_content(own) for name, own in found.items() if name not in _LATER_FIELDS or own]
     if isinstance(value, tuple | list):
         return list(map(_content, value))
     return sorted(value.items()) if isinstance(value, Mapping) else value

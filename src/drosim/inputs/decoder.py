@@ -7,11 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from drosim.base.arrays import to_arrow
+import numpy as np
+
+from drosim.base.arrays import Doubles, Ints, to_arrow
 from drosim.base.errors import InputError, StandingNote, text_of
 from drosim.base.ids import is_list
 from drosim.base.units import format_time
-from drosim.connectome.connectome import with_names
+from drosim.connectome.annotations import side_signs
+from drosim.connectome.connectome import Connectome, with_names
 from drosim.connectome.naming.vocabulary import checked_names
 from drosim.inputs.entry import Cells, Entry
 from drosim.inputs.fields import Fields, Keys
@@ -31,6 +34,15 @@ class Command:
     cells: Cells
     gain: float
     smoothing: float  # ms
+
+    def weights(self, fly: Connectome) -> tuple[Ints, Doubles]:
+        """Returns its cells, and what a Hz in each adds. A turn is the right less the left."""
+        cells = self.cells.indices
+        if self.does != "turn":
+            return cells, np.full(len(cells), self.gain / len(cells))
+        sides = side_signs(fly.annotations["side"].take(to_arrow(cells)))
+        on_its_side = np.where(sides > 0, np.sum(sides > 0), np.sum(sides < 0))
+        return cells, sides * self.gain / np.maximum(on_its_side, 1)
 
     def record(self, recorder: Recorder) -> Keys:
         return {

@@ -160,6 +160,7 @@ class Draft:
         # The neurons.
         self.gains: list[tuple[Ints, float]] = []
         self.isolated: list[Ints] = []  # driven cells whose synaptic input is cut
+        self.inside: Mask | None = None  # if only a part of the brain is simulated
         self.traced = NOBODY
         self.rest: Resting | None = None
         # Model 2.
@@ -167,6 +168,9 @@ class Draft:
         self.couplings: list[Coupling] = []
         self.learning_rules: list[LearningRule] = []
         self.noise_stops = self.steps
+
+    def are_simulated(self, neurons: Ints) -> Mask:
+        return np.ones(len(neurons), bool) if self.inside is None else self.inside[neurons]
 
     def with_own_drives(self) -> "Draft":
         twin = copy.copy(self)

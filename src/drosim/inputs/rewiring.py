@@ -1,11 +1,14 @@
-"""[wiring]: which edges count, with which signs, and whether they are redrawn or shuffled."""
+"""[wiring]: which cells and edges count, with which signs, and whether they are redrawn or
+shuffled.
+"""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from drosim.base import limits
+from drosim.base.arrays import marking
 from drosim.base.errors import InputError, suggest
 from drosim.connectome.connectome import Connectome
 from drosim.connectome.naming.public_tables import measured_transmitters
@@ -24,7 +27,10 @@ _SEEDS = ("shuffle", "resample", "redraw_signs", "relabel")
 @dataclass(frozen=True)
 class Rewiring(Section):
     name = "wiring"
-    keys = ("min_synapses", "signs", *_SEEDS, "type_majority", "known_transmitters", "transmitters")
+    keys = (
+        "min_synapses", "signs", *_SEEDS, "type_majority", "known_transmitters", "transmitters",
+        "only",
+    )  # fmt: skip
     repeats = False
 
     min_synapses: int
@@ -36,6 +42,9 @@ class Rewiring(Section):
     resample: int | None  # the seed of other synapse counts
     redraw_signs: int | None
     relabel: int | None  # the seed of a control whose labels are dealt again within each class
+    part: Cells | None = field(
+        default=None, kw_only=True
+    )  # the cells that are simulated, if not all
 
     @classmethod
     def parse(cls, entry: Entry, context: Context) -> "Rewiring":
@@ -49,6 +58,7 @@ class Rewiring(Section):
             tuple(_known_transmitters(entry)),
             tuple(_parse_transmitters(entry, "transmitters")),
             *(entry.integer(key, None, 0, 2**32 - 1) if key in entry else None for key in _SEEDS),
+            part=entry.cells("only") if "only" in entry else None,
         )
 
     @property
@@ -75,10 +85,14 @@ class Rewiring(Section):
             "transmitters": transmitters or None,
         }
         used = {key: value for key, value in optional.items() if value is not None}
+        if self.part:
+            used |= recorder.cells("only", self.part)
         return {"min_synapses": self.min_synapses, "signs": dict(self.signs), **used}
 
     @classmethod
     def describe(cls, recorded: Keys) -> Iterator[str]:
+        if "only" in recorded:
+            yield f"simulated only {describe_cells(recorded, 'only')}"
         for entry in recorded.get("transmitters", ()):
             yield f"gave {describe_cells(entry)} the transmitter {entry['transmitter']}"
 
@@ -88,10 +102,12 @@ class Rewiring(Section):
         for key, value in recorded.items():
             if key == "known_transmitters":
                 yield f"measured transmitters in {sum(len(e['neurons']) for e in value):,} neurons"
-            elif key != "transmitters" and value != usual.get(key):
+            elif key not in ("transmitters", "only", "only_selector") and value != usual.get(key):
                 yield f"{key} = {value}"
 
     def add_to(self, draft: Draft) -> None:
+        if self.part:
+            draft.inside = marking(draft.fly.n_neurons, self.part.indices)
         draft.shuffle = self.shuffle
         draft.resample = self.resample
         signs = {**SIGNS, **self.signs}

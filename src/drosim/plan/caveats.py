@@ -50,6 +50,7 @@ def caveats(
     currents = experiment.each(Current)
     rewiring = experiment.only(Rewiring)
     yield from rewiring.caveats()
+    yield from _on_part(fly, experiment)
     if experiment.has_body and not experiment.only(BodyKeys).decoder:
         yield "The decoder has no cells, so nothing steers the body. Give [body] a decoder."
     if not (drives or currents or has_background or may_be_idle):
@@ -105,6 +106,23 @@ def _on_connectome(fly: Connectome, experiment: Experiment) -> Iterator[Remark]:
             f"The profile {experiment.profile} was fitted at w_syn = {Parameters.w_syn} mV, and "
             "what it is known to do holds only there."
         )
+
+
+def _on_part(fly: Connectome, experiment: Experiment) -> Iterator[Remark]:
+    if not (part := experiment.only(Rewiring).part):
+        return
+    yield Note(
+        f"Only {len(part.indices):,} of the {fly.n_neurons:,} neurons are simulated. The others "
+        "get no input, and tables show them as silent."
+    )
+    inside = marking(fly.n_neurons, part.indices)
+    for entry in (*experiment.each(Drive), *experiment.each(Current)):
+        if not entry.is_of_profile and (outside := np.sum(~inside[entry.cells.indices])):
+            remark = (
+                f"{entry.place}: {outside:,} of its {len(entry.cells.indices):,} neurons are not "
+                "in the part that `only` names, and are left out."
+            )
+            yield remark if outside == len(entry.cells.indices) else Note(remark)
 
 
 def _on_output(drive: Drive, experiment: Experiment, wiring: Wiring) -> Iterator[Remark]:

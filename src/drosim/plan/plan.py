@@ -27,6 +27,7 @@ from drosim.models.model import Network
 from drosim.models.physiology.model import PHYSIOLOGY
 from drosim.models.physiology.tables import Physiology
 from drosim.plan.caveats import caveats
+from drosim.plan.part import cut_to_part, sources_inside
 from drosim.plan.physiology import make_physiology, record_constants
 from drosim.plan.relabelling import relabel
 from drosim.plan.schedule import Schedule
@@ -90,6 +91,7 @@ class Plan:
         """
         draft = self.schedule.draft.with_own_drives()
         drive.add_to(draft)
+        draft.drives[-1:] = sources_inside(draft, draft.drives[-1:])
         schedule = self.schedule.with_drives_of(draft)
         stimulated = self.stimulated.copy()
         stimulated[drive.cells.indices] |= drive.steady_level != 0
@@ -112,6 +114,8 @@ def draft_of(fly: Connectome, experiment: Experiment) -> Draft:
         draft.noise_stops = to_steps(experiment.noise_until, experiment.parameters.dt)
     if draft.relabel is not None:
         relabel(draft, draft.relabel)
+    if draft.inside is not None:
+        cut_to_part(draft)
     return draft
 
 
@@ -155,6 +159,8 @@ def make_plan(
     own = [(neurons, values) for neurons, values, _ in draft.own_values]
     thresholds = thresholds_of(fly.n_neurons, experiment.parameters, own if currents else [])
     stimulated = stimulated_by(fly.n_neurons, drives, currents, thresholds)
+    if draft.inside is not None:
+        stimulated = stimulated & draft.inside
     return Plan(fly, experiment, network, schedule, draft.steps, stimulated, tuple(draft.remarks))
 
 

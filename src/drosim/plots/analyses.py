@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _CURVES = 10
 _COLUMNS = 100
-_NAMED = ("candidate", "readout")  # labels whose values speak for themselves
+_NAMED = ("candidate", "members", "readout")  # labels whose values speak for themselves
 
 
 class AnalysisPlots:

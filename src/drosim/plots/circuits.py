@@ -24,6 +24,7 @@ _INCHES_ACROSS = 1.3
 _INCHES_DOWN = 1.15  # for a node
 _INCHES_OF_ENDS = 0.68  # over which the edges onto a node spread
 _FILLS = {"stimulated": "#fbe6cf", "between": "#f1f3f5", "explained": "#d5e6f5"}
+_OF_A_SET = {"stimulated": "the set", "explained": "the goal"}
 _EXCITES, _INHIBITS = "#3d4852", "#8e44ad"
 _ARROW = "-|>,head_length=0.35,head_width=0.18"
 _BAR = "|-|,widthA=0,widthB=0.35"
@@ -130,11 +131,15 @@ def _add_key(ax: "Axes", circuit: Circuit) -> None:
 
     roles = {node["role"] for node in circuit.nodes}
     entries: list[tuple[Artist, str]] = [
-        (square(_FILLS[r], figures.FAINT, 0.8), r) for r in _FILLS if r in roles - {"between"}
+        (square(_FILLS[role], figures.FAINT, 0.8), _OF_A_SET[role] if circuit.is_of_a_set else role)
+        for role in _OF_A_SET
+        if role in roles
     ]
     if any("needed" in node for node in circuit.nodes):
         entries.append((square("white", "black", 2), "needed"))
     up, down = ("above rest", "below rest") if circuit.is_at_rest else ("excites", "inhibits")
+    if circuit.is_of_a_set:
+        up, down = "more input", "less input"
     for colour, name, sign in ((_EXCITES, f"{up}, mV", 1), (_INHIBITS, f"{down}, mV", -1)):
         if any(edge["mv"] * sign > 0 for edge in circuit.edges):
             entries.append((ax.plot([], [], color=colour)[0], name))

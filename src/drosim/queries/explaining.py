@@ -2,15 +2,15 @@
 
 import os
 import warnings
-from collections.abc import Mapping
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
 
 import numpy as np
 import pyarrow as pa
 
 from drosim.analysis.analysis import analysis_data
+from drosim.analysis.influence import Influence, plan_of
 from drosim.analysis.kinds.screen.screening import screen
+from drosim.analysis.tracing import trace
 from drosim.base.arrays import Doubles, Ints
 from drosim.base.errors import DrosimWarning, warn
 from drosim.base.keywords import explaining_keywords
@@ -20,13 +20,10 @@ from drosim.base.words import counted
 from drosim.connectome.connectome import Connectome, Selection, to_frame
 from drosim.connectome.grouping import By, Grouping, beside
 from drosim.engine.result import Result, run_data
-from drosim.engine.runs import prepare
 from drosim.inputs.gap import Gap
 from drosim.plan.plan import Plan
 from drosim.plots.circuits import draw_circuit
 from drosim.queries.graphs import new_graph
-from drosim.queries.influence import Influence, needs_repeating
-from drosim.queries.tracing import trace
 from drosim.results.analysis_data import SIGNIFICANT
 from drosim.results.circuit import Circuit
 from drosim.results.run_data import RunData
@@ -180,7 +177,7 @@ def explain(
     stretch = run.stretch(start, stop, "explain")
     name = _name_of(run, neurons, cells)
     with showing_progress(progress):
-        plan = _plan_of(run)
+        plan = plan_of(run)
         influence = Influence(run, plan, stretch, range(len(run.trials)))
     hz = run.activity.mean_rates(stretch)
     mv = influence.onto(cells)
@@ -206,18 +203,6 @@ def explain(
     return Explanation(totals, _input_table(grouping, mv, influence.hz), circuit)
 
 
-def circuit_of(run: RunData, targets: Mapping[str, Ints]) -> tuple[Circuit, int]:
-    """Returns the circuit for a report, with the trials that it is of: only the first, if they must
-    be repeated.
-    """
-    plan = _plan_of(run)
-    stretch = run.responses.baseline.during if run.responses.baseline else (0, run.steps)
-    trials = range(1 if needs_repeating(run, plan) else len(run.trials))
-    influence = Influence(run, plan, stretch, trials)
-    hz = run.activity.mean_rates(stretch)
-    return trace(run, influence, targets, False, hz)[0], len(trials)
-
-
 def describe_totals(totals: Totals) -> str:
     how_far = " in part" if totals["held"] < 1 else ""
     held = f"was held at rest{how_far}, and a held cell takes no input"
@@ -237,11 +222,6 @@ def describe_totals(totals: Totals) -> str:
         f"of {totals['excitation_mv']:.3g} mV of excitation and {abs(totals['inhibition_mv']):.3g} "
         "mV of inhibition." + (f" It {held}." if totals["held"] else "")
     )
-
-
-def _plan_of(run: RunData) -> Plan:
-    plan = prepare(run.request, run.connectome(), run.record["constants"])
-    return replace(plan, replay=run.arrays.sensed())
 
 
 def _name_of(run: RunData, neurons: Selection, cells: Ints) -> str:

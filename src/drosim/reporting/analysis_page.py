@@ -13,8 +13,8 @@ def analysis_page(analysis: AnalysisData) -> Page:
 
     def shown(row: Row) -> Row:
         names: dict[str, str] = {
-            n: analysis.with_paper_name(row[n])
-            for n in ("candidate", "readout")
+            n: analysis.shown(row, n) if n == "members" else analysis.with_paper_name(row[n])
+            for n in ("candidate", "members", "readout")
             if n in analysis.labels
         }
         if row.get("n_whole"):

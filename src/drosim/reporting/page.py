@@ -23,7 +23,8 @@ _TABLE_ROWS = 20_000
 _MEASURED = {
     "rate", "rate_sd", "latency", "baseline", "change", "effect", "ci_low", "ci_high", "p", "q",
     "ratio", "control_rate", "interaction", "interaction_q", "share", "original", "median", "low",
-    "high", "predicted", "measured", "sd", "fresh_effect", "mv", "gain",
+    "high", "predicted", "measured", "sd", "fresh_effect", "mv", "gain", "first_effect",
+    "second_effect", "first_q", "second_q",
 }  # fmt: skip
 _WIDE = 9.0  # inches
 _NARROW = 4.0  # inches

@@ -6,6 +6,7 @@ from dataclasses import astuple
 
 import numpy as np
 
+from drosim.analysis.tracing import circuit_of
 from drosim.base.errors import DrosimError
 from drosim.base.film import film
 from drosim.base.words import counted
@@ -15,7 +16,6 @@ from drosim.plots.circuits import draw_circuit, height_of
 from drosim.plots.figures import new_axes
 from drosim.plots.runs import RunPlots
 from drosim.plots.somata import draw_somata, show_rates, soma_positions
-from drosim.queries.explaining import circuit_of
 from drosim.reporting.page import (
     LEADING_ROWS,
     Page,

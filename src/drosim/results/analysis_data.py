@@ -55,7 +55,7 @@ class AnalysisData:
             return self.with_paper_name(neuron_name(value, row.get("type"), row["side"]))
         if column == "candidate" and row.get("n_whole"):
             return as_part(self.with_paper_name(value), row["n_neurons"], row["n_whole"])
-        if column in ("candidate", "readout"):
+        if column in ("candidate", "members", "readout"):
             return " + ".join(map(self.with_paper_name, str(value).split(" + ")))
         return "none" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
 

@@ -33,8 +33,14 @@ def verdicts(group: Longs, before: Rates, during: Rates) -> Longs:
 def _discoveries(z: Doubles, is_tested: Mask) -> Mask:
     """Returns those that pass Benjamini and Hochberg's rule."""
     p = np.array([math.erfc(each) for each in (np.abs(z[is_tested]) / math.sqrt(2)).tolist()])
-    ordered = np.sort(p)
-    passing = ordered[ordered <= FALSE_DISCOVERIES * np.arange(1, len(p) + 1) / max(1, len(p))]
     found = np.zeros(len(z), bool)
-    found[is_tested] = p <= passing.max(initial=-1)
+    found[is_tested] = false_discovery_rates(p) <= FALSE_DISCOVERIES
     return found
+
+
+def false_discovery_rates(p: Doubles) -> Doubles:
+    """Returns Benjamini and Hochberg's adjusted p-values."""
+    order = np.argsort(p)[::-1]
+    q = np.empty(len(p))
+    q[order] = np.minimum.accumulate(p[order] * (len(p) / np.arange(len(p), 0, -1)))
+    return q

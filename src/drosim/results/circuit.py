@@ -31,3 +31,4 @@ class Circuit:
     synthetic: bool
     stormed: bool
     is_at_rest: bool  # then an edge is a change from rest, whose sign need not be the synapse's
+    is_of_a_set: bool = False  # likewise a change from the control, and the set is its stimulus

@@ -1,7 +1,7 @@
 """What is measured in each trial: groups of cells, each with its measure and its stretch."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
@@ -9,11 +9,12 @@ import numpy as np
 import pyarrow as pa
 
 from drosim.base.arrays import NOBODY, Doubles, Floats, Ints, Longs, Mask, runs_of
-from drosim.base.errors import Remark
+from drosim.base.errors import InputError, Remark
 from drosim.base.ids import is_list
 from drosim.base.units import stretch_of_run
 from drosim.connectome.groups import Groups, named_sets
 from drosim.connectome.selectors import Selecting
+from drosim.results.difference import Difference, plain, sides_of
 from drosim.results.frames import Frames
 from drosim.results.measures.calcium import Calcium
 from drosim.results.measures.measure import Measure
@@ -23,6 +24,10 @@ from drosim.results.records import ReadoutRecord
 from drosim.results.setting import Setting
 from drosim.results.timeline import Window
 from drosim.results.trial_views import TrialView
+
+NOT_SIMULATED = (
+    "are not in the part that `only` names. They were not simulated, and count as silent."
+)
 
 
 class Span(NamedTuple):
@@ -111,6 +116,12 @@ class Readouts:
         cells = [batch.groups.members for batch in self.batches if batch.measure.needs_voltage]
         return np.unique(np.concatenate([NOBODY, *cells]))
 
+    def outside_of(self, simulated: Mask) -> Iterator[str]:
+        """Yields a warning for each that has cells which are not simulated."""
+        for name, cells in zip(self.names, self.groups, strict=True):
+            if outside := np.count_nonzero(~simulated[cells]):
+                yield f"{outside:,} of the {len(cells):,} neurons of {name} {NOT_SIMULATED}"
+
     def check(self, setting: Setting, graded: Mask) -> None:
         """Raises if one cannot be measured in such an experiment."""
         for batch in self.batches:
@@ -180,21 +191,36 @@ class Measuring:
         return values / self.divisors
 
 
-def named_readouts(selecting: Selecting, given: Any, measure: Measure) -> Readouts:
-    """Returns read-outs from what `named_sets` takes. A behaviour's name stands for itself."""
+def named_readouts(
+    selecting: Selecting, given: Any, measure: Measure, place: str = "readout"
+) -> Readouts:
+    """Returns read-outs from what `named_sets` takes, behaviours and differences."""
     if isinstance(given, Readouts):
         return given
     items = given if isinstance(given, Mapping) else list(given) if is_list(given) else [given]
     if not isinstance(items, Mapping):
         is_named = all(isinstance(item, str) for item in items)
-        items = dict(zip(items, items, strict=True)) if is_named else {"readout": items}
-    own = {name: measure_without_cells(item) for name, item in items.items()}
-    others = {name: item for name, item in items.items() if own[name] is None}
+        items = dict(zip(items, items, strict=True)) if is_named else {place: items}
+    if not items:
+        raise InputError(f"{place} names no neuron. Give a selector, such as MN9.")
     remarks: list[Remark] = []
-    groups = named_sets(selecting, others, "readout", remarks) if others or not items else ()
-    cells = dict(zip(others, groups, strict=True))
-    readouts = [Readout(str(name), cells.get(name, NOBODY), own[name] or measure) for name in items]
+
+    def select(neurons: Any) -> Ints:
+        return named_sets(selecting, {"": neurons}, place, remarks)[0]
+
+    readouts = [readout_of(str(name), item, measure, select) for name, item in items.items()]
     return Readouts.of(readouts, remarks)
+
+
+def readout_of(name: str, given: Any, measure: Measure, select: Callable[[Any], Ints]) -> Readout:
+    """Returns one read-out: a behaviour, a difference of two selectors, or plain cells."""
+    if behaviour := measure_without_cells(given):
+        return Readout(name, NOBODY, behaviour)
+    if sides := sides_of(given):
+        added, subtracted = map(select, sides)
+        both = np.union1d(added, subtracted)
+        return Readout(name, both, Difference.between(added, subtracted, measure))
+    return Readout(name, select(given), measure)
 
 
 def recorded_readouts(readouts: Readouts, neurons: pa.Table, graded: Mask) -> list[ReadoutRecord]:
@@ -210,8 +236,10 @@ def recorded_readouts(readouts: Readouts, neurons: pa.Table, graded: Mask) -> li
             entry["label"] = label
         if graded[cells].any():
             entry["graded"] = True
-        if isinstance(measure, Calcium):
-            entry["indicator"] = asdict(measure.indicator)
+        if isinstance(calcium := plain(measure), Calcium):
+            entry["indicator"] = asdict(calcium.indicator)
+        if isinstance(measure, Difference):
+            entry["is_difference"] = True
         if type(measure) is not Rate:
             entry["measure"] = measure.name
             entry["quantity"] = measure.title

@@ -71,6 +71,8 @@ class Question(TypedDict, total=False):
     by: str | None
     target: float | None
     tolerance: float
+    silenced: int  # how many candidates of a design may be
+    activated: int
     pairs: bool
     wirings: int
     redraw: str
@@ -84,6 +86,10 @@ class Question(TypedDict, total=False):
     indicator: dict[str, float | None]
     baseline: list[str]
     sets: int
+    increase: list[str]
+    decrease: list[str]
+    spare: list[str]
+    most: int
 
 
 class ReadoutRecord(TypedDict):
@@ -96,6 +102,7 @@ class ReadoutRecord(TypedDict):
     holds_where: NotRequired[str]
     indicator: NotRequired[dict[str, float | None]]
     graded: NotRequired[bool]
+    is_difference: NotRequired[bool]
 
 
 class Calibration(TypedDict):
@@ -116,6 +123,13 @@ class BalanceRecord(TypedDict):
     lasting_after_kicks: int  # cells
     scaled: int
     extreme: int
+
+
+class DesignRecord(TypedDict):
+    sets_tried: int
+    is_exhaustive: bool
+    finalists: int
+    best_single: str | None
 
 
 class AnalysisRecord(FolderRecord):
@@ -148,6 +162,7 @@ class AnalysisRecord(FolderRecord):
     candidates: NotRequired[int]
     calibration: NotRequired[Calibration]
     balance: NotRequired[BalanceRecord]
+    design: NotRequired[DesignRecord]
     control_experiment: NotRequired[ExperimentRecord]
     digests: NotRequired[list[list[str]]]
 

@@ -21,7 +21,7 @@ from drosim.experiment.sources import Request
 from drosim.results.activity import RunActivity
 from drosim.results.arrays import Spikes, TrialArrays
 from drosim.results.folder_reader import ArraysInFolder
-from drosim.results.readouts import Measuring, Readouts, Span
+from drosim.results.readouts import NOT_SIMULATED, Measuring, Readouts, Span
 from drosim.results.records import RunRecord
 from drosim.results.responses import Responses
 from drosim.results.run_protocol import RunProtocol
@@ -29,6 +29,8 @@ from drosim.results.storms import has_stormed
 from drosim.results.timeline import Window
 from drosim.results.trial_views import StoredTrial, TrialView
 from drosim.results.upgrading import upgrade
+
+_CHECKED_READOUTS = 20  # more are a table of all types, and not cells that were asked about
 
 
 class RunData:
@@ -98,6 +100,8 @@ class RunData:
         for them.
         """
         cells = select_indices(self.selecting, neurons)
+        if outside := np.count_nonzero(~self.protocol.simulated[cells]):
+            warn(f"{outside:,} of these {len(cells):,} neurons {NOT_SIMULATED}")
         if profile := self.experiment.get("expanded_profile"):
             for limit in profile_limits(profile, self.selecting, self.protocol.uses, cells):
                 if limit not in self.record["warnings"]:
@@ -144,6 +148,9 @@ class RunData:
         """Returns the read-outs in this run's steps, or raises if it lacks what they need."""
         setting = self.protocol.setting(lambda: self.trajectory["distance"].null_count == 0)
         readouts.check(setting, self.protocol.graded)
+        if len(readouts) <= _CHECKED_READOUTS:
+            for remark in readouts.outside_of(self.protocol.simulated):
+                warn(remark)
         if lacking := len(np.setdiff1d(readouts.traced, self.protocol.traced)):
             raise InputError(
                 f"{place}: the run recorded no voltage in {counted(lacking, 'neuron')} of these. "

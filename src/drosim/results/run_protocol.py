@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from drosim.base.arrays import Floats, Ints, Longs, Mask, find_sorted
+from drosim.base.arrays import Floats, Ints, Longs, Mask, find_sorted, marking
 from drosim.base.errors import InputError
 from drosim.base.folders import check_if_stored
 from drosim.base.units import parse_time, to_steps
@@ -23,6 +23,7 @@ from drosim.inputs.fields import Keys
 from drosim.inputs.plasticity import Plasticity
 from drosim.inputs.probes import Probes
 from drosim.inputs.rest import Rest
+from drosim.inputs.rewiring import Rewiring
 from drosim.inputs.section import Section
 from drosim.inputs.silence import Silencing
 from drosim.models.parameters import Parameters
@@ -54,12 +55,19 @@ class RunProtocol:
         return self._indices({"neurons": self.traced_ids})
 
     @functools.cached_property
+    def simulated(self) -> Mask:
+        part = entries_of(self._record, Rewiring)[0].get("only")
+        if part is None:
+            return np.ones(self.size, bool)
+        return marking(self.size, self._indices({"neurons": part}))
+
+    @functools.cached_property
     def graded(self) -> Mask:
-        return by_neuron(self.size, "graded", 0, self._own_values) > 0
+        return self.simulated & (by_neuron(self.size, "graded", 0, self._own_values) > 0)
 
     @functools.cached_property
     def driven(self) -> Mask:
-        return self._named_in(Drive)
+        return self.simulated & self._named_in(Drive)
 
     @functools.cached_property
     def silenced(self) -> Mask:
@@ -75,11 +83,11 @@ class RunProtocol:
             for section in (Drive, Current)
         )
         threshold_mv = thresholds_of(self.size, self.parameters, self._own_values)
-        return stimulated_by(self.size, drives, currents, threshold_mv)
+        return self.simulated & stimulated_by(self.size, drives, currents, threshold_mv)
 
     @functools.cached_property
     def needs_no_input(self) -> Mask:
-        return needing_no_input(self.size, self.parameters, self._own_values)
+        return self.simulated & needing_no_input(self.size, self.parameters, self._own_values)
 
     @functools.cached_property
     def timeline(self) -> Timeline:

@@ -49,6 +49,8 @@ from drosim.validation.scoreboard import PLAIN, score_rows, scored
 from drosim.validation.validation import FORMAT, CheckRow, Validation, ValidationRecord
 
 CIRCUITS = sorted(Path(__file__).with_name("circuits").glob("*.toml"))
+# A screen's positive controls. They test the download, and do not decide whether a profile passes.
+LINKS = sorted(Path(__file__).with_name("links").glob("*.toml"))
 _CONTROLS = {"shuffled": "shuffle", "relabelled": "relabel"}
 _CIRCUITS_PART = "circuits"
 _BALANCE_PART = "shuffled-at-rest"
@@ -100,7 +102,8 @@ def validate(
     fly = opened(connectome)
     options = Options(backend, threads, scheduler, out, force)
     with showing_progress(progress):
-        rows = _circuit_rows(fly, known, profile, options)
+        links = [read_circuit(path, is_built_in=True) for path in LINKS]
+        rows, link_rows = _circuit_rows(fly, known, links, profile, options)
         scores = _scores(fly, profile, options) if has_scoreboard else {}
     verdicts = {row["verdict"] for row in rows if row["condition"] == "profile"}
     figures = [score_rows(DATA_SETS[name], model, found) for (name, model), found in scores.items()]
@@ -112,6 +115,7 @@ def validate(
         "passed": verdicts - {"skipped"} == {"pass"},
         "table": [row for row in rows if row["condition"] != "relabelled"],
         "relabelled": [row for row in rows if row["condition"] == "relabelled"],
+        "links": link_rows,
         "scoreboard": [own[0] for own in figures],
         "further_scores": [row for own in figures for row in own[1:]],
     }
@@ -169,13 +173,18 @@ def _known_circuits(circuits: object) -> list[KnownCircuit]:
 
 
 def _circuit_rows(
-    fly: Connectome, known: list[KnownCircuit], profile: object, options: Options
-) -> list[CheckRow]:
+    fly: Connectome,
+    known: list[KnownCircuit],
+    links: list[KnownCircuit],
+    profile: object,
+    options: Options,
+) -> tuple[list[CheckRow], list[CheckRow]]:
+    """Returns the rows of the circuits, and those of the links, which have no controls."""
     obstacles = {
         circuit: _lacking_cells(fly, circuit) or _lacking(fly, [circuit.download])
-        for circuit in known
+        for circuit in (*known, *links)
     }
-    if all(obstacles.values()):
+    if all(obstacles[circuit] for circuit in known):
         raise InputError(
             f"None of the known circuits fits {fly.name}. They are of the adult brain, with "
             "FlyWire's names. Add your own with --circuit."
@@ -191,12 +200,13 @@ def _circuit_rows(
         conditions["shuffled"] = shuffled or {}
         misfits["shuffled"] = None if shuffled else "the shuffled wiring did not come to rest"
     why_not = {(c, name): obstacles[c] or misfits.get(name) for c in known for name in conditions}
+    why_not |= {(c, n): obstacles[c] or misfits.get(n) for c in links for n in (PLAIN, "profile")}
     checks = [check for check, why in why_not.items() if not why]
     found = _in_folder(
         options, _CIRCUITS_PART, lambda own: check_circuits(fly, checks, conditions, own)
     )
     results = dict(zip(checks, analysis_data(found).table.to_pylist(), strict=True))
-    return [
+    rows: list[CheckRow] = [
         {
             "check": circuit.name,
             "condition": name,
@@ -209,6 +219,8 @@ def _circuit_rows(
         }
         for (circuit, name), why in why_not.items()
     ]
+    count = len(known) * len(conditions)
+    return rows[:count], rows[count:]
 
 
 def _is_balanced(profile: object) -> bool:

@@ -32,6 +32,7 @@ class ValidationRecord(Provenance):
     passed: bool
     table: list[CheckRow]  # plain, profile and shuffled
     relabelled: list[CheckRow]
+    links: list[CheckRow]  # plain and profile
     fingerprint: str  # of what was asked
     scoreboard: list[ScoreRow]  # each data set's main figure
     further_scores: list[ScoreRow]
@@ -68,6 +69,13 @@ class Validation:
         return pd.DataFrame(self.record["table"])
 
     @property
+    def links(self) -> "pd.DataFrame":
+        """The same for the known links, which are a screen's positive controls."""
+        import pandas as pd
+
+        return pd.DataFrame(self.record["links"])
+
+    @property
     def scoreboard(self) -> "pd.DataFrame":
         """A row for each data set and model: its `score`, on `held_out` rows too, and baselines."""
         import pandas as pd
@@ -85,7 +93,7 @@ def scores_of(validation: Validation) -> Mapping[tuple[str, str], AnalysisData]:
 
 def by_check(record: ValidationRecord) -> list[list[CheckRow]]:
     checks: dict[str, list[CheckRow]] = {}
-    for row in (*record["table"], *record["relabelled"]):
+    for row in (*record["table"], *record["relabelled"], *record["links"]):
         checks.setdefault(row["check"], []).append(row)
     return list(checks.values())
 
@@ -123,6 +131,9 @@ def summary_of(record: ValidationRecord) -> str:
     storms = sum(row["stormed"] for row in record["table"] if row["condition"] == "profile")
     (plain, checks) = count("plain", "pass")
     (passed, tried) = count("profile", "pass")
+    links = [row["verdict"] for row in record["links"] if row["condition"] == "plain"]
+    present = len(links) - links.count("skipped")
+    of_links = f" The plain model reproduces {links.count('pass')} of {present} known links."
     was_fitted = f"; it was fitted to pass {fitted} of those" if fitted else ""
     stormed = (
         f" With the profile, the network stormed in {counted(storms, 'check')}." if storms else ""
@@ -130,5 +141,5 @@ def summary_of(record: ValidationRecord) -> str:
     return (
         f"On {record['connectome']['name']} the plain model passes {plain} of {checks} checks, and "
         f"the profile {record['profile']} passes {passed} of {tried}{was_fitted}.{stormed} "
-        f"{control('shuffled')}. {control('relabelled')}."
+        f"{control('shuffled')}. {control('relabelled')}.{of_links if present else ''}"
     )

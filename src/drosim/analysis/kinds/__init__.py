@@ -2,6 +2,8 @@
 
 KINDS = (
     "screen",
+    "design",
+    "agreement",
     "sweep",
     "calibrate",
     "compare",

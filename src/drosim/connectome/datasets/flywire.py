@@ -26,6 +26,7 @@ GROUPS = {
     "motor": "superclass:motor",
 }
 _URL = "https://storage.googleapis.com/flywire-data/codex/data/fafb/783/"
+CELL_PAGE = "https://codex.flywire.ai/app/cell_details?root_id={}&data_version=783"
 SEGMENTATION = "precomputed://gs://flywire_v141_m783"
 _EYE_COLUMNS = ("hemisphere", "column_id", "p", "q")
 _STANDARD_NAMES = {"super_class": "superclass", "sub_class": "subclass", "primary_type": "type"}
@@ -148,5 +149,6 @@ RELEASE = Release(
         "These files lack its edges of under 5 synapses, which shiu-783 has.",
         " Get or import it again with column_assignment.csv.gz, which has them.",
         SEGMENTATION,
+        CELL_PAGE,
     ),
 )

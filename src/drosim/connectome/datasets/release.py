@@ -34,6 +34,7 @@ class Traits:
     w_syn_advice: str | None = "Responses may be too weak or too strong."
     eye_advice: str = ""  # for a store of it that has no eye columns
     segmentation: str | None = None  # its public source for Neuroglancer
+    cell_page: str | None = None  # the address of a cell in Codex, with {} for its ID
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ _SERIAL = re.compile(r"(_[rl])?_(\d+[a-z]?|[a-z])$")  # as in MDN_a, sugar_r_0 a
 
 
 def _downloaded(
-    resource: str, file: str
+    resource: str, file: str, is_optional: bool = False
 ) -> Callable[[Callable[[Path], Mapping[str, _Content]]], Callable[[], Mapping[str, _Content]]]:
     def decorate(
         read: Callable[[Path], Mapping[str, _Content]],
@@ -24,7 +24,8 @@ def _downloaded(
         remembered = functools.cache(read)  # the files are pinned, so a path has one content
 
         def content() -> Mapping[str, _Content]:
-            if not downloads.is_stored(resource):
+            is_lacking = is_optional and not (downloads.folder_of(resource) / file).exists()
+            if is_lacking or not downloads.is_stored(resource):
                 return {}
             return remembered(downloads.stored_files(resource, [file], "This name")[0][0])
 
@@ -104,3 +105,10 @@ def receptor_glomeruli(path: Path) -> dict[str, list[str]]:
             for receptor in {*re.findall(r"[OIG]r\d+[a-z]", row["receptor"]), *own} - {"", "?"}:
                 glomeruli.setdefault(receptor, []).extend(names)
     return glomeruli
+
+
+@_downloaded("names", "flywire_fbbt_mapping.tsv", is_optional=True)
+def anatomy_terms(path: Path) -> dict[str, tuple[str, str]]:
+    """Returns the FBbt term and the full name of each FlyWire type that has one of its own."""
+    rows = (row for row in _rows(path, "\t") if row["FBbt_id"] and not row["specificity"])
+    return {row["primary_type"]: (row["FBbt_id"], row["FBbt_name"]) for row in rows}

@@ -1,10 +1,12 @@
 """`drosim data get names`."""
 
+from dataclasses import replace
+
 from drosim.connectome.resources import Resource, on_github
 
 NAMES = Resource(
     name="names",
-    title="The names that papers use, matches of optic types, and measured transmitters",
+    title="The names that papers use, matches of types, and measured transmitters",
     files=(
         on_github(
             "funkelab/drosophila_neurotransmitters",
@@ -34,10 +36,21 @@ NAMES = Resource(
             "8ced5aef414d8dd5394f3edb1a8c5bdaf5a9b04789e110c7f87e7ef95afa0186",
             63_463,
         ),
+        replace(
+            on_github(
+                "FlyBase/drosophila-anatomy-developmental-ontology",
+                "5eb226e63e7d25dc1b4e97f61a2681f84484c053",
+                "src/patterns/robot_template_projects/EM_synonyms/flywire_fbbt_mapping.tsv",
+                "da454f977b84a554375d6d13ffa4a5e07452d7351b82cf14f07d9660aa696821",
+                520_239,
+            ),
+            optional=True,  # a store may be older than this file
+        ),
     ),
-    disk_bytes=2_000_000,
+    disk_bytes=3_000_000,
     citation=(
         "Tables from funkelab/drosophila_neurotransmitters (CC BY 4.0), "
+        "FlyBase's anatomy ontology (CC BY 4.0), "
         "flyconnectome/ol_annotations, flyconnectome/2023neckconnective and "
         "bidaye-lab/spiking_neural_network_model (MIT)"
     ),

@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -34,6 +34,8 @@ class Behaviour(Measure):
     has_time_course = True
     bounds: ClassVar[tuple[float, float]] = (-math.inf, math.inf)
     is_zero_in_silence = False
+    rises_with: ClassVar[Mapping[str, int]]  # a sign for each command that it follows
+    may_go_either_way: ClassVar[bool] = False  # by where the body is
 
     @abstractmethod
     def of_track(self, track: Track) -> float: ...
@@ -60,6 +62,7 @@ class Turning(Behaviour):
     name = "body.turning"
     title = "turning"
     unit = "°/s"
+    rises_with: ClassVar = {"turn": 1}
     holds_where = "turns the same way, half as fast or more"
 
     def of_track(self, track: Track) -> float:
@@ -76,6 +79,7 @@ class Speed(Behaviour):
     name = "body.speed"
     title = "speed"
     unit = "mm/s"
+    rises_with: ClassVar = {"speed": 1, "stop": -1, "reverse": -1}
     holds_where = "keeps half its difference from plain walking"
 
     def of_track(self, track: Track) -> float:
@@ -96,6 +100,8 @@ class Distance(Behaviour):
     title = "distance from the target"
     unit = "mm"
     bounds = (0, math.inf)
+    rises_with: ClassVar = {"turn": 1}
+    may_go_either_way = True
     holds_where = "stays within a quarter of its distance"
 
     def of_track(self, track: Track) -> float:

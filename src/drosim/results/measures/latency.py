@@ -27,6 +27,7 @@ class Latency(Measure):
     other_names = ("first spike",)
     counts_from_onset = True
     may_be_missing = True
+    falls_with_activity = True
     is_zero_in_silence = False
     holds_where = "still responds, within twice the time"
     changed_in = 2

@@ -38,6 +38,7 @@ class Measure(ABC):
     bounds: ClassVar[tuple[float, float]] = (0, math.inf)  # in its unit
     may_be_missing: ClassVar[bool] = False  # NaN in a trial; the median of the others is typical
     is_zero_in_silence: ClassVar[bool] = True
+    falls_with_activity: ClassVar[bool] = False
     has_time_course: ClassVar[bool] = False  # it means something frame by frame
     usual_scale: ClassVar[str] = "none"  # between the model and a recording
     holds_where: ClassVar[str] = "keeps half its size"  # ends "A finding holds where it"

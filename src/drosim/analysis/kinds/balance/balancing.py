@@ -112,8 +112,8 @@ def balance(
 
     study = Study("balance", fly, Options(backend, threads, scheduler, out, force))
     readouts = Readouts.of([Readout("all", base.only(Rest).cells.indices, Rate())])
-    setup = study.design.setup("start", base, readouts, Span())
-    study.remarks.hold([*remarks, *study.design.add(setup, {}, may_be_idle=True)])
+    setup = study.setups.setup("start", base, readouts, Span())
+    study.remarks.hold([*remarks, *study.setups.add(setup, {}, may_be_idle=True)])
     study.fingerprint.add(plain_values({**keys, "rest": own}))
     # So that an unfinished folder may be replaced.
     study.parts = dict.fromkeys((ROUNDS, PROFILE))

@@ -69,7 +69,7 @@ class Rounds:
         self._tuning = tuning
         self._advance = advance
         self._cells = base.only(Rest).cells.indices
-        self._drivable = np.setdiff1d(self._cells, study.design.undrivable).astype(np.int32)
+        self._drivable = np.setdiff1d(self._cells, study.setups.undrivable).astype(np.int32)
         self._readouts = Readouts.of([Readout("all", self._cells, Rate(), by_cell=True)])
         self._next_trial = _FIRST_TRIAL
         self._trials: list[pa.Table] = []
@@ -136,7 +136,7 @@ class Rounds:
         study = self._study
         number = len(self.history) + 1
         span = Span(format_time(start_ms))
-        setup = study.design.setup(str(number), experiment, self._readouts, span)
+        setup = study.setups.setup(str(number), experiment, self._readouts, span)
         setup = replace(setup, first_trial=self._next_trial, tested_trials=0)
         self._next_trial += experiment.trials
         with showing_progress(False):

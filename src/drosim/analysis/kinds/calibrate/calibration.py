@@ -125,7 +125,7 @@ def calibrate(
     else:
         _check_target(given, readouts.measures[0], Setting.of(base, fly))
         study.remarks.hold(too_few_trials(base.trials))
-    (setup,) = study.design.add_points([Point({}, tried)], readouts, Span(start, stop))
+    (setup,) = study.setups.add_points([Point({}, tried)], readouts, Span(start, stop))
     if base.profile:
         study.remarks.hold(
             [
@@ -279,7 +279,7 @@ class _Search:
         if w_syn not in self.tried:
             base = self._setup.experiment
             experiment = replace(base, parameters=replace(base.parameters, w_syn=w_syn))
-            setup = self._study.design.setup(
+            setup = self._study.setups.setup(
                 repr(w_syn), experiment, self._setup.readouts, self._setup.span
             )
             self.tried[w_syn] = (

@@ -1,5 +1,6 @@
 """Runs known circuits under several conditions, as one study."""
 
+import functools
 import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -15,14 +16,15 @@ from drosim.analysis.running import Options
 from drosim.analysis.study import Study
 from drosim.analysis.tasks import Measurement, Setup
 from drosim.analysis.trial_table import TrialTable
-from drosim.base.arrays import NOBODY, Row
+from drosim.base.arrays import Row
 from drosim.base.units import stretch_of_run
 from drosim.connectome.connectome import Connectome
 from drosim.engine.runs import parse
 from drosim.experiment.experiment import Experiment
 from drosim.inputs.fields import Fields, Keys
-from drosim.results.measures.registry import measure_named, measure_without_cells, usual_measure
-from drosim.results.readouts import Readout, Readouts, Span
+from drosim.results.difference import Difference
+from drosim.results.measures.registry import measure_named, usual_measure
+from drosim.results.readouts import Readouts, Span, readout_of
 from drosim.results.setting import Setting
 from drosim.results.storms import has_stormed
 
@@ -49,7 +51,7 @@ def check_circuits(
                 named, experiment = parse(request, fly, options.threads)
                 setup = _setup(study, str(next(numbers)), circuit, named, experiment)
                 # Its remarks are dropped, since its controls and storms are meant.
-                study.design.add(setup, {"group": group}, may_be_idle=True)
+                study.setups.add(setup, {"group": group}, may_be_idle=True)
                 setups.setdefault((check, group), []).append(setup)
         _verdict(circuit, {group: setups[check, group] for group in circuit.cases}, _made_up_values)
     every = [setup for own in setups.values() for setup in own]
@@ -83,19 +85,21 @@ def _setup(
     readouts = []
     for label, keys in circuit.readouts.items():
         own = Fields(keys, f"{circuit.experiment.place}, readouts.{label}", READOUT_KEYS)
-        if measure := measure_without_cells(selector := str(own.get("neurons"))):
-            cells = NOBODY
-        else:
-            measure = measure_named(
-                own.get("measure", usual_measure(experiment)), f"{own.place}: measure ="
-            )
-            cells = fly.selecting.select(selector, own.place, circuit.experiment.folder, [])
+        measure = measure_named(
+            own.get("measure", usual_measure(experiment)), f"{own.place}: measure ="
+        )
+        select = functools.partial(
+            fly.selecting.select, place=own.place, folder=circuit.experiment.folder, remarks=[]
+        )
+        readout = readout_of(label, str(own.get("neurons")), measure, select)
+        if isinstance(readout.measure, Difference) and own.flag("by_cell"):
+            raise own.fault("by_cell", "does not go with a difference.")
         span = Span(keys.get("start"), keys.get("stop"))
         stretch_of_run(
             *span, Setting.of(experiment, fly).steps, experiment.parameters.dt, own.place
         )
-        readouts.append(Readout(label, cells, measure, span, own.flag("by_cell")))
-    setup = study.design.setup(name, experiment, Readouts.of(readouts), Span())
+        readouts.append(readout._replace(span=span, by_cell=own.flag("by_cell")))
+    setup = study.setups.setup(name, experiment, Readouts.of(readouts), Span())
     # The built-in ones have a check of their own for activity that outlasts its input.
     return replace(setup, tested_trials=0 if circuit.is_built_in else 1)
 

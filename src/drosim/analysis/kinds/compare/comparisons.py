@@ -3,17 +3,18 @@
 import functools
 import os
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 
-from drosim.analysis.analysis import Analysis
+from drosim.analysis.analysis import Analysis, analysis_data, read_analysis
+from drosim.analysis.kinds.agreement.agreeing import agreement_of
 from drosim.analysis.kinds.compare.effects import Side, effect_tables
 from drosim.analysis.kinds.compare.matching import common_paper_names, compared_readouts
 from drosim.analysis.statistics import COPIES, are_copies, too_few_trials
 from drosim.base.atomic import new_folder
-from drosim.base.errors import sorted_remarks, warn
-from drosim.base.folders import check_replaceable
+from drosim.base.errors import InputError, sorted_remarks, warn
+from drosim.base.folders import ANALYSIS_RECORD, check_replaceable
 from drosim.base.keywords import explaining_keywords
 from drosim.connectome.connectome import SYNTHETIC_NOTE
 from drosim.connectome.groups import NamedCells
@@ -37,8 +38,8 @@ _TABLE = "effects.parquet"
 
 @explaining_keywords()
 def compare(
-    control: Result | str | os.PathLike[str],
-    changed: Result | str | os.PathLike[str],
+    control: Result | Analysis | str | os.PathLike[str],
+    changed: Result | Analysis | str | os.PathLike[str],
     *,
     by: str = "type",
     readout: NamedCells | None = None,
@@ -51,10 +52,11 @@ def compare(
 ) -> Analysis:
     """Test the change from one result to another, trial by trial.
 
-    Results of two connectomes are set side by side, by matched type.
+    Results of two connectomes are set side by side, by matched type. So are two screens: the table
+    then says in which each candidate is a hit, and only `out` and `force` apply.
 
     Args:
-        control: A `Result`, or its folder.
+        control: A `Result` or a screen, or its folder.
         changed: Another. Give both one seed, so that their trials share their random input.
         by: Without a `readout`, there is a row for each value of these columns.
         readout: What to measure: a selector or a behaviour such as "body.turning"; a list of those;
@@ -75,7 +77,16 @@ def compare(
         >>> bool(drosim.compare(weak, strong, readout="DNp01").table["effect"].iloc[0] > 0)
         True
     """
-    results = run_data(control), run_data(changed)
+    screens = [_screen(each) for each in (control, changed)]
+    if screens[0] and screens[1]:
+        if by != "type" or any(
+            each is not None for each in (readout, measure, indicator, start, stop)
+        ):
+            raise InputError("Two screens are compared as they are. Give only --out and --force.")
+        return _kept(agreement_of((screens[0], screens[1])), out, force)
+    if any(screens):
+        raise InputError("compare takes two runs or two screens, and this is one of each.")
+    results = run_data(cast(Result, control)), run_data(cast(Result, changed))
     first, second = (result.record for result in results)
     is_paired = np.array_equal(results[0].ids, results[1].ids)
     fewest = min(len(result.trials) for result in results)
@@ -119,12 +130,25 @@ def compare(
     if not is_paired:
         record["control_connectome"] = first["connectome"]
         record["question"]["is_paired"] = False
-    analysis = AnalysisData(record, {_TABLE: table, TRIALS: each_trial})
+    return _kept(AnalysisData(record, {_TABLE: table, TRIALS: each_trial}), out, force)
+
+
+def _screen(source: Result | Analysis | str | os.PathLike[str]) -> AnalysisData | None:
+    """Returns the analysis that this is, if it is not a run."""
+    if (
+        isinstance(source, str | os.PathLike)
+        and Path(source, ANALYSIS_RECORD).expanduser().is_file()
+    ):
+        source = read_analysis(source)
+    return analysis_data(source) if isinstance(source, Analysis) else None
+
+
+def _kept(analysis: AnalysisData, out: str | os.PathLike[str] | None, force: bool) -> Analysis:
     if out is not None:
         folder = Path(out).expanduser()
         with new_folder(folder, functools.partial(check_replaceable, folder, force)) as work:
             write_analysis(work, analysis)
-    for warning in record["warnings"]:
+    for warning in analysis.record["warnings"]:
         warn(warning)
     return Analysis(analysis)
 

@@ -45,7 +45,7 @@ def _matched_groups(
     if "id" in columns_named(results[0].neurons, by):
         raise InputError(f"{flies[0]} and {flies[1]} have different neurons. Compare them by type.")
     vocabularies = [result.selecting.lexicon.vocabulary(COMMON) for result in results]
-    joined = _joined_names(vocabularies)
+    joined = joined_names(vocabularies)
     sides = []
     for result, vocabulary, among in zip(results, vocabularies, cells, strict=True):
         types = pa.array(
@@ -76,7 +76,7 @@ def common_paper_names() -> dict[str, str]:
     return {kind: name for kind, name in named.items() if papers.plain(kind) != papers.plain(name)}
 
 
-def _joined_names(vocabularies: list[Vocabulary]) -> dict[str, str]:
+def joined_names(vocabularies: list[Vocabulary]) -> dict[str, str]:
     """Returns one name for the types that some cells stand for together, since those can only be
     compared together.
     """

@@ -29,7 +29,7 @@ class Estimate(NamedTuple):
 
 
 def most_evaluations(values: int) -> int:
-    return BLOCKS + _STEPS * (4 * values + BLOCKS)
+    return BLOCKS + _STEPS * (4 * values + BLOCKS) + 2 * values * BLOCKS
 
 
 def refine(objective: Objective, position: Doubles, first_round: int) -> Estimate:
@@ -48,6 +48,11 @@ def refine(objective: Objective, position: Doubles, first_round: int) -> Estimat
             here = there
         if number and (not is_better or (np.abs(step) < estimate.margins / 2).all()):
             break
+    if local.seen.shape[1] < len(position):
+        # Short steps in two blocks may lose a weak direction in the noise.
+        surer = Linearised(objective, here, np.eye(len(position)) * _FIRST_REACH, BLOCKS)
+        if surer.seen.shape[1] > local.seen.shape[1]:
+            local = surer
     return local.estimate(here)
 
 

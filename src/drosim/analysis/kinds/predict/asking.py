@@ -93,7 +93,7 @@ def of_types(selector: str, rate: float, fit: Scoring, reading: Reading) -> Aske
     for name, cells in zip(types.names, types, strict=True):
         ids = ",".join(map(str, fly.graph.ids[cells].tolist()))
         rows.append({"action": "silence", "candidate": name, "silence.candidate.neurons": ids})
-        if not np.isin(cells, fit.study.design.undrivable).any():
+        if not np.isin(cells, fit.study.setups.undrivable).any():
             keys = {
                 f"drive.candidate.{key}": value for key, value in {"neurons": ids, **drive}.items()
             }

@@ -1,4 +1,4 @@
-"""What it takes to do a stored run or screen again."""
+"""What it takes to do a stored run, screen or design again."""
 
 import os
 from dataclasses import replace
@@ -10,19 +10,16 @@ import numpy as np
 from drosim.analysis.analysis import Analysis, analysis_data, read_analysis
 from drosim.analysis.candidates import stored_sets
 from drosim.analysis.stored_points import read_points
-from drosim.base.arrays import NOBODY, Row
+from drosim.analysis.stored_readouts import stored_readouts
+from drosim.base.arrays import Row
 from drosim.base.errors import InputError
 from drosim.base.folders import ANALYSIS_RECORD, RECORD
-from drosim.connectome.connectome import Connectome, select_indices
+from drosim.connectome.connectome import Connectome
 from drosim.connectome.groups import Groups, named_sets
 from drosim.connectome.loading import same_connectome
 from drosim.engine.result import Result, run_data
 from drosim.experiment.sources import Request
 from drosim.results.analysis_data import CELLS, AnalysisData
-from drosim.results.indicators import indicator_of
-from drosim.results.measures.calcium import Calcium
-from drosim.results.measures.registry import MEASURES
-from drosim.results.readouts import Readout, Readouts
 
 
 class Repeat(NamedTuple):
@@ -30,6 +27,7 @@ class Repeat(NamedTuple):
     request: Request
     points: list[tuple[Row, Request]]  # if it varied something
     options: dict[str, Any]  # those of `screen`, if it is one
+    design: AnalysisData | None = None
 
 
 def is_stored(source: object) -> bool:
@@ -46,9 +44,17 @@ def repeat_of(source: Any, connectome: Connectome | str | None) -> Repeat:
     stored = analysis_data(source if isinstance(source, Analysis) else read_analysis(source))
     record = stored.record
     question = stored.record["question"]
-    if "action" not in question or "wirings" in question:
-        raise InputError(f"Only a run or a screen can be repeated, and this is a {stored.kind}.")
-    fly = same_connectome(record["connectome"], connectome, "This screen")
+    if stored.kind not in ("screen", "design"):
+        raise InputError(
+            f"Only a run, a screen or a design can be repeated, and this is a {stored.kind}."
+        )
+    if not len(stored.table):
+        raise InputError("No set of this design works, so there is no finding to repeat.")
+    fly = same_connectome(record["connectome"], connectome, f"This {stored.kind}")
+    if stored.kind == "design":
+        own = {"start": question["start"], "stop": question["stop"]}
+        measured = {"readout": stored_readouts(fly, stored), **own}
+        return Repeat(fly, next(read_points(stored))[1], [], measured, stored)
     options: dict[str, Any] = {
         "method": question.get("method", "output"),
         "rate": question["rates"],
@@ -65,22 +71,9 @@ def repeat_of(source: Any, connectome: Connectome | str | None) -> Repeat:
     (_, request), *points = read_points(stored)
     options |= {
         each: _candidates(fly, stored),
-        "readout": _readouts(fly, stored),
+        "readout": stored_readouts(fly, stored),
     }
     return Repeat(fly, request, points if question["vary"] else [], options)
-
-
-def _readouts(fly: Connectome, stored: AnalysisData) -> Readouts:
-    sets = stored_sets(stored.parts[CELLS], "readout")
-    readouts = []
-    for entry in stored.record["readouts"]:
-        name = entry["name"]
-        measure = MEASURES[entry.get("measure", "rate")]()
-        if "indicator" in entry:
-            measure = Calcium(indicator_of(entry["indicator"]))
-        cells = select_indices(fly.selecting, sets[name]) if name in sets else NOBODY
-        readouts.append(Readout(name, cells, measure))
-    return Readouts.of(readouts)
 
 
 def _candidates(fly: Connectome, stored: AnalysisData) -> Groups:

@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from drosim.analysis.analysis import Analysis
-from drosim.analysis.columns import column_of, table_of, with_columns
+from drosim.analysis.columns import table_of, with_columns
 from drosim.analysis.grid import Point
+from drosim.analysis.kinds.robust.findings import TABLE, Findings, conclude
+from drosim.analysis.kinds.robust.of_design import of_design
 from drosim.analysis.kinds.robust.repeating import is_stored, repeat_of
 from drosim.analysis.kinds.screen.pairs import Pairs
 from drosim.analysis.kinds.screen.responders import responding_types
@@ -19,7 +21,7 @@ from drosim.analysis.running import Options
 from drosim.analysis.statistics import size_of_effects
 from drosim.analysis.study import Study
 from drosim.base import limits
-from drosim.base.arrays import Doubles, Longs, Mask, Row
+from drosim.base.arrays import Doubles, Longs, Row
 from drosim.base.errors import InputError, Note
 from drosim.base.progress import showing_progress
 from drosim.connectome.connectome import Connectome, Selection
@@ -30,7 +32,7 @@ from drosim.experiment.sources import Request, read_request
 from drosim.inputs.fields import Fields, Keys
 from drosim.inputs.rewiring import Rewiring, why_signs_cannot_be_redrawn
 from drosim.results.analysis_data import SIGNIFICANT
-from drosim.results.measures.measure import median_of_present
+from drosim.results.difference import with_measure
 from drosim.results.measures.registry import chosen_measure, usual_measure
 from drosim.results.readouts import Readouts, Span, named_readouts
 from drosim.results.records import Question
@@ -38,20 +40,8 @@ from drosim.results.setting import Setting
 from drosim.results.storms import has_stormed
 
 _KEYS = {"both": ("resample", "redraw_signs"), "counts": ("resample",), "signs": ("redraw_signs",)}
-_TABLE = "findings.parquet"
 _ONLY_COUNTS = Note("These transmitters have no confidence, so only synapse counts are redrawn.")
 _INSTEAD = 10  # effects that are followed where none is significant
-
-
-@dataclass(frozen=True)
-class _Findings:
-    """The arrays have a column for each, and a row for each wiring. The original comes first."""
-
-    labels: pa.Table
-    details: pa.Table
-    values: Doubles
-    agrees: Mask
-    stormed: Mask
 
 
 def robust(
@@ -79,16 +69,16 @@ def robust(
     progress: bool = False,
     **keys: Any,
 ) -> Analysis:
-    """Repeat a run or a screen on other wirings that the same data allow.
+    """Repeat a run, a screen or a design on other wirings that the same data allow.
 
     A run's finding holds on a wiring by its measure's rule: a rate, where it keeps half its size.
     A screen's findings are its significant effects, and one holds where it has the same direction
-    and p < 0.05.
+    and p < 0.05. A design's set holds where it still meets its goals, and spares what it spared.
 
     Args:
         connectome: A `Connectome`, or its name in the store. By default the experiment's own, or
             MaleCNS.
-        experiment: As in `run`; or a finished run or screen, or its folder.
+        experiment: As in `run`; or a finished run, screen or design, or its folder.
         wirings: How many to draw.
         redraw: The synapses' "counts", their "signs" or "both". By default both, where transmitters
             have a confidence.
@@ -140,8 +130,9 @@ def robust(
     }
     varied: list[tuple[Row, Request]] = []
     has_pairs = False
+    designed = None
     if is_stored(experiment):
-        connectome, experiment, varied, stored = repeat_of(experiment, connectome)
+        connectome, experiment, varied, stored, designed = repeat_of(experiment, connectome)
         has_pairs = stored.pop("pairs", False)
         asked |= {name: value for name, value in stored.items() if asked[name] is None}
     readout, start, stop = (asked.pop(name) for name in ("readout", "start", "stop"))
@@ -174,7 +165,10 @@ def robust(
         if readout is None:
             readouts = Readouts.alike(responding_types(fly, base, top, options), chosen)
         elif isinstance(readout, Readouts) and (measure or indicator):
-            own_measures = [chosen if each.needs_cells else each for each in readout.measures]
+            own_measures = [
+                with_measure(each, chosen) if each.needs_cells else each
+                for each in readout.measures
+            ]
             readouts = replace(readout, measures=own_measures)
         else:
             readouts = named_readouts(fly.selecting, readout, chosen)
@@ -184,6 +178,8 @@ def robust(
         if not readouts.are_rates:
             study.fingerprint.changed_in(2)
         question: Question = {"wirings": wirings, "redraw": redraw, "start": start, "stop": stop}
+        if designed and not candidacy:
+            return of_design(study, designed, points, readouts, question)
         if not candidacy:
             return _of_run(study, base, points, readouts, question)
         work = Screening(study, base, points, candidacy, readouts, Span(start, stop))
@@ -210,8 +206,8 @@ def _of_run(
 ) -> Analysis:
     count = len(points) * base.trials * len(readouts)
     limits.refuse_above(limits.SCREEN_TRIALS, count, "wirings × trials × read-outs", "robust")
-    setups = study.design.add_points(points, readouts, Span(question["start"], question["stop"]))
-    with study.open(base, question, [_TABLE], readouts) as finished:
+    setups = study.setups.add_points(points, readouts, Span(question["start"], question["stop"]))
+    with study.open(base, question, [TABLE], readouts) as finished:
         if finished:
             return finished
         measured = study.runner.run_controls("Repeating", setups)
@@ -221,14 +217,14 @@ def _of_run(
         for measure, _, places, *_ in readouts.batches:
             agrees[:, places] = measure.holds(values[0, places], values[:, places], setting)
         stormed = np.array([[any(map(has_stormed, trials))] for trials in measured])
-        findings = _Findings(
+        findings = Findings(
             pa.table({"readout": readouts.names}),
             pa.table({"n_neurons": readouts.groups.sizes}),
             values,
             agrees,
             np.broadcast_to(stormed, values.shape),
         )
-        return _conclude(study, findings)
+        return conclude(study, findings)
 
 
 def _of_screen(work: Screening, question: Question, points: int, has_pairs: bool) -> Analysis:
@@ -243,7 +239,7 @@ def _of_screen(work: Screening, question: Question, points: int, has_pairs: bool
         candidates = Pairs(singles, singles.shown_names(study.fly.annotations)).groups
         work.with_pairs()
     work.refuse_if_too_large(candidates, points)
-    with study.open(work.base, work.question | question, [_TABLE], work.readouts) as finished:
+    with study.open(work.base, work.question | question, [TABLE], work.readouts) as finished:
         if finished:
             return finished
         original = work.effects(arms := work.run(candidates, slice(points)))
@@ -268,14 +264,14 @@ def _of_screen(work: Screening, question: Question, points: int, has_pairs: bool
         # Where a response vanished or appeared, it must do just that again.
         is_missing = np.isnan([by_wiring("control_rate"), by_wiring("rate")])
         agrees |= np.isnan(effects[0]) & (is_missing == is_missing[:, :1]).all(axis=0)
-        findings = _Findings(
+        findings = Findings(
             table_of(labels),
             with_columns(pa.table({"n_neurons": candidates.sizes[whose]}), details),
             effects,
             agrees,
             by_wiring("stormed"),
         )
-        return _conclude(study, findings, candidates=len(singles))
+        return conclude(study, findings, candidates=len(singles))
 
 
 def _rows_to_follow(study: Study, size: Doubles, q: Doubles) -> Longs:
@@ -289,36 +285,3 @@ def _rows_to_follow(study: Study, size: Doubles, q: Doubles) -> Longs:
         )
         return rows[:_INSTEAD]
     return rows[~(q[rows] >= SIGNIFICANT)]
-
-
-def _conclude(study: Study, found: _Findings, **more: int) -> Analysis:
-    # In a storm anything may fire, which confirms nothing about a network that had none.
-    holds = (found.agrees & (found.stormed[0] | ~found.stormed))[1:]
-    values = found.values[1:]
-    stormed = found.stormed[1:]
-    columns = {
-        "share": holds.mean(axis=0),
-        "original": column_of(found.values[0]),
-        "median": column_of(median_of_present(values.T)),
-        "low": column_of(np.fmin.reduce(values)),
-        "high": column_of(np.fmax.reduce(values)),
-        "stormed": found.stormed[0],
-        "storm_wirings": stormed.sum(axis=0),
-    }
-    table = with_columns(with_columns(found.labels, pa.table(columns)), found.details)
-    finding, wiring = np.indices(values.T.shape).reshape(2, -1)
-    each = {
-        "wiring": wiring + 1,
-        "value": column_of(values.T.ravel()),
-        "holds": holds.T.ravel(),
-        "stormed": stormed.T.ravel(),
-    }
-    if found.stormed[0].any():
-        study.tell_of_storms()
-    elif storms := int(stormed.any(axis=1).sum()):
-        study.remarks.tell(
-            f"The network stormed on {storms} of the {len(values)} redrawn wirings, though not "
-            "on the "
-            "original. A finding does not hold where it storms."
-        )
-    return study.finish(table, with_columns(found.labels.take(finding), pa.table(each)), **more)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from drosim.analysis.kinds.design.view import describe_goals
 from drosim.analysis.kinds.screen.view import describe_background, describe_screen
 from drosim.analysis.view import Figure, Listing, View, interval_text, number_text
 from drosim.base.arrays import Row
@@ -47,7 +48,7 @@ class RobustnessPlots(analyses.AnalysisPlots):
                 dots = ax.plot(values[chosen], y[chosen], marker, ms=3.5, color=colour, alpha=0.7)
                 entries.append((dots[0], name))
         ax.axvline(0, color=figures.FAINT, zorder=0)
-        is_screen = "candidate" in data.labels
+        is_screen = data.labels[0] in ("candidate", "members")
         readout = rows[0]["readout"] if is_screen and len(data.record["readouts"]) == 1 else None
         names = analyses.label_with_title(ax, data, rows, data.labels[: -1 if readout else None])
         figures.label_rows(
@@ -69,6 +70,14 @@ class RobustnessView(View):
     def is_screen(self) -> bool:
         return "action" in self.asked
 
+    @property
+    def is_design(self) -> bool:
+        return "most" in self.asked
+
+    @property
+    def has_effects(self) -> bool:
+        return self.is_screen or self.is_design
+
     def question(self) -> str:
         rules = (entry.get("holds_where", Rate.holds_where) for entry in self.record["readouts"])
         done = f"Measured {self.readouts}{self.stretch}."
@@ -76,6 +85,9 @@ class RobustnessView(View):
         if self.is_screen:
             done = describe_screen(self)
             rule = "has the same direction and p < 0.05"
+        if self.is_design:
+            done = f"Took the sets that were found to {describe_goals(self)}"
+            rule = "meets its goals with p < 0.05, and spares what it spared"
         return (
             f"{done} Repeated that on {counted(self.asked['wirings'], 'wiring')} with redrawn "
             f"{_REDRAWN[self.asked['redraw']]}. A finding holds where it {rule}."
@@ -94,12 +106,12 @@ class RobustnessView(View):
             return f"{row['share']:.0%}", *values, interval_text(row, "low", "high")
 
         rows = self.table.slice(0, _LISTED_ROWS).to_pylist()
-        what = self.in_unit("effect" if self.is_screen else "")
+        what = self.in_unit("effect" if self.has_effects else "")
         listing = self.listing(rows, ("holds in", what, "median when redrawn", "range"), numbers)
         return [listing._replace(left_out=len(self.table) - len(rows))]
 
     def number_headings(self) -> tuple[dict[str, str], str]:
-        what = "Effect" if self.is_screen else self.data.quantity().capitalize()
+        what = "Effect" if self.has_effects else self.data.quantity().capitalize()
         headings = {"share": "Share", "original": self.in_unit(what, ","), "median": "Median"}
         return headings | {"low": "Least", "high": "Most"}, (
             f"Share is of the redrawn wirings in which the finding holds. {what} is on the "

@@ -10,6 +10,7 @@ import numpy as np
 
 from drosim.analysis.kinds.score.conditions import INDICATOR, Conditions, Values
 from drosim.analysis.kinds.score.identity import identity_of
+from drosim.analysis.kinds.score.recordings import Recordings
 from drosim.analysis.kinds.score.subjects import numbered
 from drosim.analysis.kinds.score.targets import Targets
 from drosim.analysis.study import Study
@@ -18,6 +19,7 @@ from drosim.base.arrays import Doubles, Mask
 from drosim.base.errors import InputError
 from drosim.base.units import format_time
 from drosim.experiment.experiment import Experiment
+from drosim.results.difference import plain, with_measure
 from drosim.results.frames import Frames
 from drosim.results.indicators import Indicator, indicator_of
 from drosim.results.measures.calcium import Calcium
@@ -142,15 +144,13 @@ class Predictor:
                 key = subject.neurons, Rate(), Span(), False, None
             if side == 0:
                 self._places[2, target] = places.setdefault(key, len(places))
-        readouts = Readouts.of(
-            [Readout(key[0], recordings.cells[key[0]], *key[1:]) for key in places]
-        )
-        design = self.study.design
-        self._setups.append(setup := design.setup(str(condition), experiment, readouts, Span()))
+        readouts = Readouts.of([_readout(recordings, *key) for key in places])
+        setups = self.study.setups
+        self._setups.append(setup := setups.setup(str(condition), experiment, readouts, Span()))
         # Among several conditions, one without input is a control.
         may_be_idle = len(self.conditions) > 1
         self.study.remarks.hold(
-            design.add(setup, dict(self.conditions.each[condition]), may_be_idle)
+            setups.add(setup, dict(self.conditions.each[condition]), may_be_idle)
         )
         self._identities.append(identity_of(experiment, self.study.fly))
 
@@ -160,7 +160,7 @@ class Predictor:
         experiment = variant.change(experiment) if variant.change else experiment
         name = f"{self._name}{variant.name}-{condition}"
         readouts = _with_indicator(plain.readouts, variant.values)
-        setup = self.study.design.setup(name, experiment, readouts, plain.span)
+        setup = self.study.setups.setup(name, experiment, readouts, plain.span)
         # One test for a self-sustained storm is enough, and each takes as long as a short trial.
         return dataclasses.replace(
             setup, first_trial=variant.block * experiment.trials, tested_trials=1
@@ -216,16 +216,29 @@ def changed_indicator(indicator: Indicator, values: Values) -> Indicator:
     return indicator_of({**asdict(indicator), **own}) if own else indicator
 
 
+def _readout(
+    recordings: Recordings,
+    name: str,
+    measure: Measure,
+    span: Span | None,
+    by_cell: bool,
+    frames: Frames | None,
+) -> Readout:
+    if difference := recordings.differences.get(name):
+        if by_cell:
+            raise InputError(f"{name} is a difference, and has no correlation over its cells.")
+        measure = with_measure(difference, measure)
+    return Readout(name, recordings.cells[name], measure, span, by_cell, frames)
+
+
 def _with_indicator(readouts: Readouts, values: Values) -> Readouts:
     if not any(place.section == INDICATOR for place in values):
         return readouts
-    changed: dict[Measure, Measure] = {
-        measure: dataclasses.replace(
-            measure, indicator=changed_indicator(measure.indicator, values)
-        )
-        for measure in set(readouts.measures)
-        if isinstance(measure, Calcium)
-    }
+    changed: dict[Measure, Measure] = {}
+    for measure in set(readouts.measures):
+        if isinstance(old := plain(measure), Calcium):
+            new = dataclasses.replace(old, indicator=changed_indicator(old.indicator, values))
+            changed[measure] = with_measure(measure, new)
     return dataclasses.replace(readouts, measures=[changed.get(m, m) for m in readouts.measures])
 
 

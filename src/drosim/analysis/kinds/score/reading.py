@@ -8,7 +8,8 @@ from drosim.analysis.kinds.score.labels import Labels, Named
 from drosim.base.errors import InputError
 from drosim.connectome.selectors import Selecting
 from drosim.inputs.fields import Keys
-from drosim.results.measures.registry import measure_without_cells
+from drosim.results.measures.rate import Rate
+from drosim.results.readouts import readout_of
 
 _LONGEST_COUNT = 4  # digits; a longer number is a neuron's ID
 
@@ -31,8 +32,7 @@ class Reading:
 
     def is_selector(self, text: str) -> bool:
         try:
-            if not measure_without_cells(text):
-                self.selecting.select(text, "neurons", Path(), [])
+            readout_of(text, text, Rate(), lambda own: self.selecting.select(own, "", Path(), []))
         except InputError:
             return False
         return True

@@ -30,13 +30,16 @@ from drosim.analysis.kinds.score.sources import read_parts
 from drosim.analysis.kinds.score.subjects import SCALES, Condition, Subject, Trace, numbered
 from drosim.analysis.kinds.score.trace_layout import is_raw_name
 from drosim.base import limits
-from drosim.base.arrays import NOBODY, Doubles, Ints
+from drosim.base.arrays import Doubles, Ints
 from drosim.base.errors import InputError, Note, Remark
 from drosim.base.words import counted
 from drosim.results.analysis_data import Part
+from drosim.results.difference import Difference
 from drosim.results.measures.measure import Measure
+from drosim.results.measures.rate import Rate
 from drosim.results.measures.registry import measure_named, measure_without_cells
 from drosim.results.measures.yes_or_no import YesOrNo
+from drosim.results.readouts import readout_of
 from drosim.tables.table import Column, from_columns, listed
 from drosim.tables.values import NUMBER, is_missing, number_in, to_numbers_or_nan
 
@@ -66,6 +69,7 @@ class Recordings:
     traces: list[Trace | None] = field(default_factory=list)  # where a row is a whole trace
     titles: list[str] = field(default_factory=list)  # the condition, in the lab's own words
     cells: dict[str, Ints] = field(default_factory=dict)  # by selector
+    differences: dict[str, Difference] = field(default_factory=dict)  # of those, if they are such
     tables: list[dict[str, list[Any]]] = field(default_factory=list)  # the rows, to be shown
     note_columns: list[str] = field(default_factory=list)
     remarks: list[Remark] = field(default_factory=list)
@@ -373,12 +377,13 @@ class _Sheet:
         into = self._into
         selecting = self._reading.selecting
         if text not in into.cells:
-            has_none = measure_without_cells(text)
-            into.cells[text] = (
-                NOBODY
-                if has_none
-                else selecting.select(text, "neurons", self._folder, into.remarks)
+            select = functools.partial(
+                selecting.select, place="neurons", folder=self._folder, remarks=into.remarks
             )
+            readout = readout_of(text, text, Rate(), select)
+            into.cells[text] = readout.cells
+            if isinstance(readout.measure, Difference):
+                into.differences[text] = readout.measure
         return text
 
     def _time(self, end: str, text: str) -> str:

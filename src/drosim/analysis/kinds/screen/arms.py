@@ -93,9 +93,12 @@ class Arm:
                 yield [self._run(row) for row in rows[at : at + size].tolist()]
 
     def keep(self, candidate: int, measured: Measurement) -> bool:
-        """Keeps a run's measurement, and returns False if that run is done already."""
+        """Keeps a run's measurement, and returns False if that run is done or is not its own."""
         key = candidate * len(self._control) + measured["trial"] - self.setup.first_trial
-        row = self._by_key[np.searchsorted(self._keys, key)]
+        place = np.searchsorted(self._keys, key)
+        if place == len(self._keys) or self._keys[place] != key:  # from another shortlist
+            return False
+        row = self._by_key[place]
         is_new = not self._done[row]
         self._done[row] = True
         self._table.put(row, measured)

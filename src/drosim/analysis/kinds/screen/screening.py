@@ -9,24 +9,28 @@ import numpy as np
 import pyarrow as pa
 
 from drosim.analysis.analysis import Analysis
-from drosim.analysis.candidates import cells_table, find_candidates
+from drosim.analysis.candidates import cells_table, find_candidates, usable
 from drosim.analysis.columns import column_of, labelled, with_columns
 from drosim.analysis.grid import Point, grid_points
+from drosim.analysis.hits import HITS, hits_table
 from drosim.analysis.kinds.screen import at_rest
+from drosim.analysis.kinds.screen.acting import LinesOfHits, hits_among
 from drosim.analysis.kinds.screen.arms import Arm, refuse_too_many_trials
 from drosim.analysis.kinds.screen.pairs import Pairs
 from drosim.analysis.kinds.screen.responders import top_responders
+from drosim.analysis.lines import LINES, read_lines
+from drosim.analysis.reach import best_of_each
 from drosim.analysis.running import Options, wiring_order
 from drosim.analysis.statistics import COPIES, size_of_effects, too_few_trials
 from drosim.analysis.stored_points import stored_points
+from drosim.analysis.stored_readouts import readout_roles
 from drosim.analysis.study import Study
 from drosim.analysis.tasks import Measurement, Setup, parts_of
 from drosim.base import limits
-from drosim.base.arrays import Arrays, Doubles, Ints, Mask
-from drosim.base.errors import InputError, Remark
+from drosim.base.arrays import Arrays, Doubles, Mask, marking
+from drosim.base.errors import InputError, Note
 from drosim.base.ids import is_list
 from drosim.base.progress import showing_progress
-from drosim.base.words import counted
 from drosim.connectome.connectome import Connectome, Selection
 from drosim.connectome.groups import Groups, NamedCells
 from drosim.engine.result import Result
@@ -59,6 +63,7 @@ def screen(
     of: Result | str | os.PathLike[str] | None = None,
     pairs: bool = False,
     shortlist: int | None = None,
+    lines: Any = None,
     vary: Mapping[str, Any] | None = None,
     start: str | None = None,
     stop: str | None = None,
@@ -96,6 +101,8 @@ def screen(
         pairs: Also try each two candidates together, and give their interaction.
         shortlist: In a brain at rest, how many candidates to simulate: those with the largest
             predicted effects. By default 200, in 10 trials each.
+        lines: The lab's driver lines: a table with a `name`, and `neurons` or an `id`; or a dict of
+            cells by name. Those that cover a hit are simulated whole.
         vary: Repeat the screen at these values, as in `sweep`.
         start: The time from which to measure, with its unit, as in "200ms". By default 0.
         stop: The time before which to measure. By default the end.
@@ -110,6 +117,7 @@ def screen(
     Returns:
         An analysis whose `table` has a row for each read-out and candidate, the largest first: the
         `effect` in the measure's unit, its 95% interval, `p`, and the false-discovery rate `q`.
+        Its `hits` have each hit's cells, transmitter and links.
 
     Examples:
         >>> each = {"silence_each": "type", "among": "not looming"}
@@ -135,10 +143,12 @@ def screen(
         if twos:
             work.with_pairs()
         work.refuse_if_too_large(candidates := twos.groups if twos else singles, len(points))
-        study.parts[CELLS] = cells_table(fly, candidate=singles, readout=readouts.groups)
+        study.parts[CELLS] = cells_table(fly, candidate=singles, **readout_roles(readouts))
         study.parts |= stored_points(fly, base, points)
-        with study.open(work.base, question, ["effects.parquet"], readouts) as finished:
-            return finished or _conclude(work, work.run(candidates), twos)
+        stock = read_lines(study, lines)
+        files = ["effects.parquet", HITS, *([LINES] if stock else [])]
+        with study.open(work.base, question, files, readouts) as finished:
+            return finished or _conclude(work, work.run(candidates), twos, stock)
 
 
 @dataclass(frozen=True)
@@ -198,10 +208,9 @@ class Screening:
         self.rates = _activation_rates(asked.rate, [point.experiment for point in points])
         self._setups = [
             replace(setup, notes_first_spikes=silences, holds=asked.holds)
-            for setup in study.design.add_points(points, readouts, span, may_be_idle=not silences)
+            for setup in study.setups.add_points(points, readouts, span, may_be_idle=not silences)
         ]
-        if not silences:
-            candidates = _drivable(candidates, study.design.undrivable, notes)
+        candidates = usable(candidates, study.setups, not silences, notes)
         study.remarks.hold([*notes, *too_few_trials(base.trials)])
         if top is not None:
             top = Fields({"top": top}, "screen", ["top"]).integer("top", None, 1, limits.NEURONS)
@@ -258,7 +267,7 @@ class Screening:
         chosen = self.predicted = None
         if len(candidates) > (most := self.question.get("shortlist", len(candidates))):
             predicted = at_rest.predicted_effects(self.study, setups, candidates, self.rates)
-            chosen = at_rest.best_of_each(np.abs(predicted), most)
+            chosen = marking(len(candidates), best_of_each(np.abs(predicted), most))
             self.predicted = predicted.ravel()
         return self._arms(candidates, setups, self._points[points], chosen)
 
@@ -280,6 +289,18 @@ class Screening:
         confirmed = np.where(np.isnan(low), np.array(None), holds.astype(object))
         more = {"fresh_effect": effect, "fresh_low": low, "fresh_high": high}
         return {**more, "confirmed": confirmed}, arms
+
+    def of_lines(self, lines: Groups, hits: Groups) -> pa.Table:
+        """Runs the lines that cover the hits, in the screen's own trials."""
+        found = LinesOfHits(lines, hits, self.study.fly.n_neurons)
+        if not len(found.groups):
+            self.study.remarks.tell(Note("None of the lines has a cell of a hit."))
+            return pa.table({"line": pa.array([], pa.string())})
+        setups = [replace(setup, name=f"{setup.name}-lines") for setup in self._setups]
+        is_barred = found.groups.overlap(self.study.setups.undrivable) & bool(
+            self.question["rates"]
+        )
+        return found.table(self._arms(found.groups, setups, self._points, ~is_barred))
 
     def _arms(
         self, candidates: Groups, setups: list[Setup], points: list[Point], chosen: Mask | None
@@ -304,17 +325,6 @@ class Screening:
         return columns
 
 
-def _drivable(candidates: Groups, undrivable: Ints, notes: list[Remark]) -> Groups:
-    if not (barred := candidates.overlap(undrivable)).any():
-        return candidates
-    names = ", ".join(np.array(candidates.names)[barred][:5])
-    why = f"cells that are graded or receive a spikelet, which cannot be driven: {names}"
-    if barred.all():
-        raise InputError(f"Every candidate has {why}. Sweep a [[current]] instead.")
-    notes.append(f"Left out are {counted(int(barred.sum()), 'candidate')} with {why}.")
-    return candidates.take(np.flatnonzero(~barred))
-
-
 def _run_arms(study: Study, arms: list[Arm]) -> None:
     by_key = {(arm.setup.name, str(arm.rate)): arm for arm in arms}
 
@@ -329,7 +339,9 @@ def _run_arms(study: Study, arms: list[Arm]) -> None:
     study.runner.run("Screening", sum(arm.undone for arm in arms), groups, keep)
 
 
-def _conclude(work: Screening, arms: list[Arm], pairs: Pairs | None) -> Analysis:
+def _conclude(
+    work: Screening, arms: list[Arm], pairs: Pairs | None, lines: Groups | None
+) -> Analysis:
     study = work.study
     singles = work.candidates
     labels = [arm.labels for arm in arms]
@@ -361,6 +373,10 @@ def _conclude(work: Screening, arms: list[Arm], pairs: Pairs | None) -> Analysis
     among_the_rest = -np.abs(predicted) * is_left_out, ~columns["tested"]
     ranked = table.take(np.lexsort((*among_the_rest, -size_of_effects(columns), readout)))
     trials = labelled(tried, labels, 1)
+    hits = hits_among(singles, ranked)
+    study.parts[HITS] = hits_table(study.fly, hits, lines)
+    if lines:
+        study.parts[LINES] = work.of_lines(lines, hits)
     return study.finish(ranked, trials, candidates=len(singles))
 
 

@@ -8,6 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from drosim.analysis.effects_view import LISTED_ROWS, EffectsView, chance_text
+from drosim.analysis.hits_view import hit_listings
+from drosim.analysis.lines import LINES
 from drosim.analysis.view import (
     BARS,
     PLOTTED_READOUTS,
@@ -87,12 +89,17 @@ class ScreenView(EffectsView):
             interval = interval_text(row, "interaction_low", "interaction_high")
             return *values, interval, chance_text(row["interaction_q"])
 
+        # A terminal has the hits only where lines were asked about.
+        hits = hit_listings(self, LISTED_ROWS, False) if LINES in self.data.parts else []
         if not self.asked.get("pairs"):
-            return super().listings()
+            return [*super().listings(), *hits]
         rows = _interactions(self.table).slice(0, LISTED_ROWS).to_pylist()
         headings = self.in_unit("effect"), self.in_unit("interaction"), "95% interval", "q"
         pairs = self.listing(rows, headings, numbers)._replace(caption=_INTERACTION)
-        return [*super().listings(), pairs]
+        return [*super().listings(), pairs, *hits]
+
+    def further_listings(self) -> list[Listing]:
+        return hit_listings(self, LISTED_ROWS, True)
 
     def label_headings(self) -> dict[str, str]:
         headings = super().label_headings()

@@ -97,7 +97,7 @@ def sweep(
     usual = usual_measure(*(point.experiment for point in points))
     readouts = named_readouts(fly.selecting, readout, chosen_measure(measure, indicator, usual))
     study = Study("sweep", fly, Options(backend, threads, scheduler, out, force))
-    setups = study.design.add_points(points, readouts, Span(start, stop))
+    setups = study.setups.add_points(points, readouts, Span(start, stop))
     study.remarks.hold(too_few_trials(base.trials))
     question: Question = {"vary": list(points[0].values), "start": start, "stop": stop}
     with (

@@ -1,4 +1,4 @@
-"""Test the change from one result to another.
+"""Test the change from one result to another, or see which hits hold in two screens.
 
 Example: drosim compare runs/sugar runs/sugar-and-bitter
 """
@@ -15,7 +15,7 @@ from drosim.cli.analyses import (
 
 
 def add_flags(parser: ArgumentParser) -> None:
-    parser.add_argument("control", type=Path, help="a result folder")
+    parser.add_argument("control", type=Path, help="the folder of a run or a screen")
     parser.add_argument("changed", type=Path, help="another, which may be of another connectome")
     flags.add_grouping(parser)
     flags.add_readout(parser)

@@ -1,4 +1,4 @@
-"""Repeat a run or a screen on redrawn wirings, and see what holds.
+"""Repeat a run, a screen or a design on redrawn wirings, and see what holds.
 
 Example: drosim robust runs/screen --wirings 20
 """

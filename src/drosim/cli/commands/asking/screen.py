@@ -25,10 +25,12 @@ def add_flags(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--shortlist", type=int, metavar="N", help="at rest, how many to simulate; default: 200"
     )
+    flags.add_lines(parser)
     flags.add_vary(parser, required=False)
     flags.add_scheduler(parser)
 
 
 def run(arguments: Namespace) -> None:
-    own = {**flags.given(arguments, "of", "pairs", "shortlist"), "vary": parse_vary(arguments.vary)}
+    own = flags.given(arguments, "of", "pairs", "shortlist", "lines")
+    own["vary"] = parse_vary(arguments.vary)
     say_analysis(arguments, drosim.screen(**own, **screen_options(arguments)))

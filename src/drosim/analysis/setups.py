@@ -30,7 +30,7 @@ from drosim.results.setting import Setting
 _CHECKED_READOUTS = 200  # against a profile's limits
 
 
-class Design:
+class Setups:
     """The setups of an analysis.
 
     It adds each to the fingerprint, and what users should know to the remarks.
@@ -39,6 +39,7 @@ class Design:
     def __init__(self, fly: Connectome, fingerprint: Fingerprint, remarks: Remarks) -> None:
         self.undrivable = NOBODY  # in any setup
         self.graded = np.zeros(fly.n_neurons, bool)  # in any setup
+        self.simulated = np.zeros(fly.n_neurons, bool)  # in any setup
         self.latest_plan: Plan | None = None
         self._fly = fly
         self._fingerprint = fingerprint
@@ -101,6 +102,10 @@ class Design:
             *experiment.only(Rewiring).caveats(),
             *readouts.remarks,
         ]
+        inside = plan.schedule.draft.inside
+        self.simulated |= True if inside is None else inside
+        if inside is not None:
+            remarks += itertools.islice(readouts.outside_of(inside), _CHECKED_READOUTS)
         uses = uses_of(experiment)
         for members in itertools.islice(filter(len, readouts.groups), _CHECKED_READOUTS):
             remarks += profile_limits(experiment.profile, fly.selecting, uses, members)

@@ -3,6 +3,7 @@
 import collections
 import itertools
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from drosim.backends.protocol import Lane
 from drosim.base.arrays import NOBODY, Doubles, Ints, marking, runs_of, sparse_rows
 from drosim.base.progress import progress_bar
 from drosim.engine.closed_loop import ClosedLoop, lanes_to
+from drosim.engine.runs import prepare
 from drosim.inputs.cells import by_neuron
 from drosim.inputs.draft import Silence
 from drosim.kernels.native import ieee_floats
@@ -82,6 +84,12 @@ class Influence:
         pre, post = (ends[learned != 0] for ends in plan.network.physiology.edge_ends)
         places = np.searchsorted(self.senders, pre), post
         return csr_array((learned[learned != 0], places), (len(self.senders), len(self.hz)))
+
+
+def plan_of(run: RunData) -> Plan:
+    """Returns the plan that repeats a run, with what its body sensed."""
+    plan = prepare(run.request, run.connectome(), run.record["constants"])
+    return replace(plan, replay=run.arrays.sensed())
 
 
 def _released_at_rest(run: RunData, own: list[tuple[Ints, Mapping[str, float]]]) -> Doubles:

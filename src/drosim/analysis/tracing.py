@@ -3,13 +3,13 @@
 import collections
 import itertools
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from drosim.base.arrays import Doubles, Ints, Longs
+from drosim.analysis.influence import Influence, needs_repeating, plan_of
+from drosim.base.arrays import Doubles, Ints, Longs, marking
 from drosim.connectome.grouping import Grouping
-from drosim.queries.influence import Influence
 from drosim.results.circuit import Circuit, CircuitEdge, CircuitNode
 from drosim.results.run_data import RunData
 
@@ -22,18 +22,49 @@ _DRAWN_SHARE = 0.25
 _HOP_COST = 0.1  # so that of two sure routes the shorter wins
 
 
+class Given(NamedTuple):
+    """What some neurons have given the others, as in an `Influence`."""
+
+    senders: Ints
+    mv: Any
+    hz: Doubles
+
+
+def circuit_of(run: RunData, targets: Mapping[str, Ints]) -> tuple[Circuit, int]:
+    """Returns the circuit for a report, with the trials that it is of: only the first, if they must
+    be repeated.
+    """
+    plan = plan_of(run)
+    stretch = run.responses.baseline.during if run.responses.baseline else (0, run.steps)
+    trials = range(1 if needs_repeating(run, plan) else len(run.trials))
+    influence = Influence(run, plan, stretch, trials)
+    hz = run.activity.mean_rates(stretch)
+    return trace(run, influence, targets, False, hz)[0], len(trials)
+
+
 def trace(
-    run: RunData, influence: Influence, targets: Mapping[str, Ints], by_id: bool, hz: Doubles
+    run: RunData,
+    influence: Influence | Given,
+    targets: Mapping[str, Ints],
+    by_id: bool,
+    hz: Doubles,
+    sources: Mapping[str, Ints] | None = None,
 ) -> tuple[Circuit, dict[str, Ints]]:
     """Returns the circuit that leads to the targets, with all the cells of each node.
 
-    `hz` is each neuron's firing rate.
+    `hz` is each neuron's firing rate. With `sources`, the influence is the change that those have
+    made, and its routes begin there and may have either sign.
     """
-    graph = _ActiveGraph(run, influence, targets, by_id)
-    kept = dict.fromkeys(graph.targets.tolist())
+    graph = _ActiveGraph(run, influence, targets, by_id, sources or {})
+    kept = dict.fromkeys([*graph.targets.tolist(), *graph.sources])
     links = set[tuple[int, int]]()
-    inputs = itertools.zip_longest(*map(graph.inputs_of, list(kept)))
+    for own in map(graph.route_from, graph.sources):
+        kept |= dict.fromkeys(own)
+        links |= set(itertools.pairwise(own))
+    inputs = itertools.zip_longest(*map(graph.inputs_of, graph.targets.tolist()))
     for route in filter(None, itertools.chain.from_iterable(inputs)):
+        if sources and route[0] not in graph.sources:
+            continue
         # A target's strongest input comes first, and is shown however long its route is.
         if len({*kept, *route}) <= _MOST_NODES or not any(b == route[-1] for _, b in links):
             kept |= dict.fromkeys(route)
@@ -47,10 +78,11 @@ def trace(
     links |= {(int(order[a]), int(order[b])) for a, b in np.argwhere(strong) if a != b}
     place = {node: at for at, node in enumerate(kept)}
     cells = list(map(graph.cells_of, order))
+    has_released = marking(len(hz), influence.senders)
     nodes: list[CircuitNode] = []
     for node, name, members in zip(kept, names, cells, strict=True):
         is_target = node in graph.targets
-        shown = members if is_target else members[np.isin(members, influence.senders)]
+        shown = members if is_target else members[has_released[members]]
         role: Any = "stimulated" if graph.is_stimulated[node] else "between"
         nodes.append(
             {
@@ -68,28 +100,38 @@ def trace(
         for a, b in sorted(links)
     ]
     nodes.sort(key=lambda node: node["depth"])
-    circuit = Circuit(nodes, edges, run.synthetic, run.stormed, run.responses.is_at_rest)
+    is_at_rest = run.responses.is_at_rest
+    circuit = Circuit(nodes, edges, run.synthetic, run.stormed, is_at_rest, bool(sources))
     return circuit, dict(zip(names, cells, strict=True))
 
 
 class _ActiveGraph:
     """The graph of the cells that were active.
 
-    Its nodes are the run's groups, or single neurons, and then the explained sets.
+    Its nodes are the run's groups, or single neurons, and then any sources and the explained sets.
     """
 
     def __init__(
-        self, run: RunData, influence: Influence, targets: Mapping[str, Ints], by_id: bool
+        self,
+        run: RunData,
+        influence: Influence | Given,
+        targets: Mapping[str, Ints],
+        by_id: bool,
+        sources: Mapping[str, Ints],
     ) -> None:
         from scipy.sparse import csr_array
 
         self._run = run
-        self._target_names = list(targets)
+        self._set_names = [*sources, *targets]
         self._by_id = by_id
         self._node = np.arange(len(run.ids)) if by_id else run.responses.groups.group.copy()
-        self.targets: Longs = self._node.max() + 1 + np.arange(len(targets))
-        for node, cells in zip(self.targets, targets.values(), strict=True):
+        self._first_set = self._node.max() + 1
+        sets = self._first_set + np.arange(len(self._set_names))
+        for node, cells in zip(sets, [*sources.values(), *targets.values()], strict=True):
             self._node[cells] = node
+        # A set whose cells all belong to later ones has no node.
+        self.sources: list[int] = [n for n in sets[: len(sources)].tolist() if n in self._node]
+        self.targets: Longs = sets[len(sources) :]
         size = self.targets[-1] + 1
         senders = influence.senders
         counted = np.union1d(senders, np.concatenate(list(targets.values())))
@@ -100,32 +142,40 @@ class _ActiveGraph:
         )
         means = csr_array((weight, (counted, self._node[counted])), (len(run.ids), size))
         self.mv: Any = (sums @ influence.mv @ means).tocsc()
-        self.excitation: Doubles = self.mv.maximum(0).sum(axis=0)
+        self._passing = abs(self.mv) if sources else self.mv.maximum(0)
+        self.excitation: Doubles = self._passing.sum(axis=0)
         self.is_stimulated = (
             np.bincount(self._node[senders], run.protocol.stimulated[senders], size) > 0
         )
-        self._before = self._predecessors()
+        if sources:
+            self.is_stimulated = marking(size, np.array(self.sources, np.int32))
+        self._before = self._predecessors(np.flatnonzero(self.is_stimulated))[1]
 
-    def _predecessors(self) -> Ints:
-        """Returns each node's predecessor on the route from the stimulus with the largest product
-        of shares of excitation.
+    def route_from(self, source: int) -> list[int]:
+        """Returns the surest route from a source to any target, or nothing."""
+        costs, before = self._predecessors(np.array([source]))
+        route = [int(self.targets[costs[self.targets].argmin()])]
+        while before[route[0]] >= 0:
+            route.insert(0, int(before[route[0]]))
+        return route if route[0] == source else []
+
+    def _predecessors(self, starts: Longs) -> tuple[Doubles, Ints]:
+        """Returns each node's cost and predecessor, on the route from the starts with the largest
+        product of shares of excitation.
         """
         from scipy.sparse import csgraph
 
-        costs = self.mv.maximum(0).tocsr()
+        costs = self._passing.tocsr()
         costs.eliminate_zeros()
         costs.data = _HOP_COST - np.log(costs.data / self.excitation[costs.indices])
         costs.indices = costs.indices.astype(np.int32)
         costs.indptr = costs.indptr.astype(np.int32)
-        if not self.is_stimulated.any():
-            return np.full(len(self.excitation), -1, np.int32)
-        before: Ints = csgraph.dijkstra(
-            costs,
-            indices=np.flatnonzero(self.is_stimulated),
-            return_predecessors=True,
-            min_only=True,
-        )[1]
-        return before
+        if not len(starts):
+            return np.full(len(self.excitation), np.inf), np.full(
+                len(self.excitation), -1, np.int32
+            )
+        found = csgraph.dijkstra(costs, indices=starts, return_predecessors=True, min_only=True)
+        return found[0], found[1]
 
     def inputs_of(self, target: int) -> Iterator[list[int]]:
         """Yields the route to a target through each main input, strongest first."""
@@ -166,8 +216,8 @@ class _ActiveGraph:
         names = []
         seen = collections.Counter[str]()
         for node in nodes.tolist():
-            if node >= self.targets[0]:
-                name = self._target_names[node - self.targets[0]]
+            if node >= self._first_set:
+                name = self._set_names[node - self._first_set]
             elif self._by_id:
                 name = single.names(np.array([node]))[0]
             else:

@@ -1,0 +1,1 @@
+"""Sets two screens side by side."""

@@ -1,0 +1,1 @@
+"""`drosim.design`: the best small sets of cells to activate or silence."""

@@ -20,11 +20,15 @@ INSTALL := PIP_CONSTRAINT=constraints.txt PIP_BUILD_CONSTRAINT=constraints.txt \
 # Packages are installed uncompiled. With this set, each of the tests' processes would compile them.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo docs test test-all test-gpu lint format benchmark clean
+.PHONY: demo live docs test test-all test-gpu lint format benchmark clean
 .NOTPARALLEL:
 
 demo: $(VENV)/built
 	$(BIN)/drosim demo -o runs/demo --force
+
+# On a stored connectome, or else on the stand-in. FLAGS=--no-browser only serves it.
+live: $(VENV)/built $(VENV)/extra-live
+	$(BIN)/drosim live -o runs/live $(FLAGS)
 
 docs: $(VENV)/built $(VENV)/extra-docs
 	$(BIN)/sphinx-build --quiet --fresh-env --nitpicky --fail-on-warning docs build/site
@@ -67,7 +71,9 @@ benchmark: $(VENV)/built $(VENV)/extra-dev .venv-brian2/installed .venv-flybrain
 	$(if $(CONNECTOME),$(BIN)/python benchmarks/small_runs.py $(CONNECTOME))
 	$(if $(CONNECTOME),$(BIN)/python benchmarks/planted_fits.py $(CONNECTOME))
 	$(if $(CONNECTOME),$(BIN)/python benchmarks/planted_traces.py $(CONNECTOME))
-	$(if $(CONNECTOME),$(BIN)/python benchmarks/designing.py $(CONNECTOME))
+	$(if $(CONNECTOME),$(BIN)/drosim balance -c $(CONNECTOME) -o build/rest --force)
+	$(if $(CONNECTOME),$(BIN)/python benchmarks/designing.py $(CONNECTOME) build/rest/profile.toml)
+	$(if $(CONNECTOME),$(BIN)/python benchmarks/live_brain.py $(CONNECTOME) build/rest/profile.toml)
 	$(if $(CONNECTOME),$(BIN)/python benchmarks/bodies.py $(CONNECTOME) point)
 	$(if $(CONNECTOME),$(MAKE) .venv-flygym/installed && .venv-flygym/bin/python benchmarks/bodies.py $(CONNECTOME) flygym)
 	$(if $(BARE_KERNEL),$(BIN)/python benchmarks/storm.py $(BARE_KERNEL))

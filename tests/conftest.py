@@ -147,6 +147,14 @@ def names(shared_home):
     shutil.rmtree(shared_home / "resources" / "names")
 
 
+@pytest.fixture
+def anatomy(shared_home):
+    """Only for one test, as `names` is."""
+    stored_resource("anatomy")
+    yield
+    shutil.rmtree(shared_home / "resources" / "anatomy")
+
+
 @pytest.fixture(scope="session")
 def standin(shared_home):
     import drosim

@@ -6,10 +6,9 @@ import drosim
 
 PACKAGE = Path(drosim.__file__).parent
 LAYERS = [
-    "base", "tables", "_core", "kernels", "connectome", "models", "inputs", "senses", "bodies",
-    "experiment",
-    "plan", "backends", "results", "plots", "engine", "analysis", "queries", "validation",
-    "tuning", "reporting", "shiu", "cli",
+    "base", "tables", "_core", "kernels", "connectome", "anatomy", "models", "inputs", "senses",
+    "bodies", "experiment", "plan", "backends", "results", "plots", "engine", "analysis", "queries",
+    "validation", "tuning", "reporting", "live_view", "shiu", "cli",
 ]  # fmt: skip
 TREES = {
     ".".join(path.relative_to(PACKAGE).with_suffix("").parts): ast.parse(path.read_text("utf-8"))

@@ -29,6 +29,7 @@ from .engine.simulation import Simulation as Simulation
 from .engine.stretch import Stretch as Stretch
 from .engine.verification import Verification as Verification
 from .engine.verification import verify as verify
+from .live_view.serving import live as live
 from .queries.explaining import Explanation as Explanation
 from .queries.explaining import explain as explain
 from .queries.graphs import to_networkx as to_networkx

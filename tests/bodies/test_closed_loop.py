@@ -174,8 +174,6 @@ def test_its_report_and_film_show_the_body(fly, cli):
     )
     with Image.open("f.gif") as gif, av.open("f.mp4") as video:
         assert gif.n_frames == len(list(video.decode(video=0))) == 5
-    drosim.run(fly, drive={"relay": 9}, out="plain")
-    assert "had no body" in cli("film", "plain", "-o", "g.gif").err
 
 
 def test_a_printed_decoder_can_be_edited(fly, cli):

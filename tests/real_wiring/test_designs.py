@@ -31,7 +31,13 @@ def test_a_store_of_names_from_before_the_ontology_still_serves(flywire, names, 
 
 def test_screens_of_two_releases_are_matched_by_type(flywire, malecns):
     asked = {"silence_each": "type", "among": "type:LC4,LPLC2,PVLP010", "readout": "DNp01"}
-    keys = {**LOOMING, "names": "flywire", "trials": 10, "duration": "500ms", "model": {"w_syn": 0.275}}
+    keys = {
+        **LOOMING,
+        "names": "flywire",
+        "trials": 10,
+        "duration": "500ms",
+        "model": {"w_syn": 0.275},
+    }
     screens = [drosim.screen(fly, **asked, **keys) for fly in (flywire, malecns)]
     table = drosim.compare(*screens).table
     assert table["hit_in"].tolist() == ["both"] * 3
@@ -47,7 +53,7 @@ def test_the_cells_that_fired_repeat_an_odour_alone(flywire, door, profile):
     assert part.trials[0].spikes_sha256 == whole.trials[0].spikes_sha256
 
 
-def test_a_body_sees_with_only_a_part_of_its_brain(flywire):
+def test_a_body_sees_with_only_a_part_of_its_brain(flywire, flyvis, door):
     keys = {"profile": "adult-2", "body": {"nose": False}, "arena": {"drum": 60}}
     result = drosim.run(flywire, keys, wiring={"only": "side:R"}, duration="200ms")
     assert 0 < result.spikes["id"].isin(flywire.select("side:R")).sum() == len(result.spikes)

@@ -70,7 +70,7 @@ def test_a_runs_names_stay_text_its_ids_exact_and_its_slider_moves(visit, folder
     assert {SCRIPT, FORMULA, str(UNTYPED_ID)} <= set(column(page, 1))
     quiet = page.locator("#soma").screenshot()
     page.locator("#time").fill("10")
-    assert page.inner_text("#when") == "150 to 165 ms"
+    assert page.inner_text("#when") == "135 to 150 ms"
     assert page.locator("#soma").screenshot() != quiet
 
 

@@ -8,8 +8,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import drosim
+from drosim.anatomy.measured import measured_positions
 from drosim.plots.figures import new_axes
-from drosim.plots.somata import soma_positions
 from measuring import peak_bytes
 from support.networks import connectome
 from support.processes import DROSIM, spawn, succeed
@@ -123,4 +123,4 @@ def test_a_label_means_the_same_cells_in_the_plot_and_the_table():
     ],
 )
 def test_soma_positions_are_read_from_text(columns):
-    assert soma_positions(pa.table(columns)).tolist() == [[200, 100], [1.5, 1]]
+    assert measured_positions(pa.table(columns))[:, :2].tolist() == [[100, 200], [1, 1.5]]

@@ -41,6 +41,11 @@ def random_experiment(rng, fly):
         return {"neurons": neurons, "table": values, "every": time(rng.choice([1, 1, 3, 25]))}
 
     def drive():
+        keys = kicks()
+        # Not drawn, so that each seed keeps its case.
+        return keys | {"keep_refractory": len(keys["neurons"]) % 3 == 0}
+
+    def kicks():
         match rng.integers(5):
             case 0:
                 return {"neurons": cells(), "times": list(map(time, rng.integers(0, steps, 12)))}

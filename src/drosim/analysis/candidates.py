@@ -19,6 +19,7 @@ from drosim.base.words import counted
 from drosim.connectome.annotations import coded
 from drosim.connectome.connectome import Connectome, Selection, select_indices
 from drosim.connectome.groups import Groups, by_columns, named_sets
+from drosim.connectome.neuropils import DERIVED
 from drosim.connectome.selector_syntax import Comparison, Node, Partners, Term, parse_selector
 from drosim.inputs.fields import is_frame
 
@@ -27,7 +28,7 @@ _SELECTOR_COLUMNS = ("neurons", "selector", "cells")
 
 
 def names_columns(annotations: pa.Table, each: Any) -> bool:
-    known = {"neuron", *(name.casefold() for name in annotations.column_names)}
+    known = {"neuron", *DERIVED, *(name.casefold() for name in annotations.column_names)}
     if isinstance(each, str):
         return each.casefold() in known or names_columns(annotations, each.split(","))
     is_several = isinstance(each, list | tuple) and len(each) > 1

@@ -94,12 +94,14 @@ def plan_of(run: RunData) -> Plan:
 
 def _released_at_rest(run: RunData, own: list[tuple[Ints, Mapping[str, float]]]) -> Doubles:
     """Returns each neuron's release in spikes a second, or zeros unless the brain is at rest."""
-    size = len(run.ids)
-    if not run.responses.is_at_rest:
-        return np.zeros(size)
-    hz = run.responses.before.hz
-    recovery = by_neuron(size, "tau_recovery", CellValues.tau_recovery, own) / 1000
-    return hz / (1 + by_neuron(size, "depression", 0, own) * hz * recovery)
+    is_at_rest = run.responses.is_at_rest
+    return steady_release(run.responses.before.hz, own) if is_at_rest else np.zeros(len(run.ids))
+
+
+def steady_release(hz: Doubles, own: list[tuple[Ints, Mapping[str, float]]]) -> Doubles:
+    """Returns what cells that keep firing so fast release, in spikes a second, once depressed."""
+    recovery = by_neuron(len(hz), "tau_recovery", CellValues.tau_recovery, own) / 1000
+    return hz / (1 + by_neuron(len(hz), "depression", 0, own) * hz * recovery)
 
 
 def needs_repeating(run: RunData, plan: Plan) -> bool:

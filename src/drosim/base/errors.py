@@ -1,12 +1,14 @@
 """Errors and warnings. The type tells the user's mistake from a fault."""
 
+import contextlib
+import contextvars
 import difflib
 import errno
 import inspect
 import logging
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypedDict
 
@@ -97,8 +99,24 @@ def sorted_remarks(remarks: Iterable[Remark]) -> SortedRemarks:
     return found
 
 
+_heard: contextvars.ContextVar[list[Remark] | None] = contextvars.ContextVar("heard", default=None)
+
+
+@contextlib.contextmanager
+def hearing_remarks() -> Iterator[list[Remark]]:
+    """Yields a list that gets this thread's warnings and notes, in place of the user."""
+    token = _heard.set(heard := list[Remark]())
+    try:
+        yield heard
+    finally:
+        _heard.reset(token)
+
+
 def warn(message: Remark) -> None:
     """Gives a warning that points at the nearest caller outside drosim. A `Note` is only logged."""
+    if (heard := _heard.get()) is not None:
+        heard.append(message)
+        return
     if isinstance(message, Note):
         logging.getLogger(__name__).info("note: %s", message.text)
         return

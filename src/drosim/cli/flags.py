@@ -43,12 +43,13 @@ def add_engine(parser: argparse.ArgumentParser, default_backend: str | None) -> 
     parser.add_argument("--threads", type=int, metavar="N", help="default: every core")
 
 
-def add_experiment(parser: argparse.ArgumentParser) -> None:
+def add_experiment(parser: argparse.ArgumentParser, has_out: bool = True) -> None:
     parser.add_argument(
         "experiment", nargs="?", help="a TOML file, or a preset such as sugar-100hz"
     )
     add_connectome(parser)
-    add_out(parser)
+    if has_out:
+        add_out(parser)
     parser.add_argument(
         "--drive",
         action="append",

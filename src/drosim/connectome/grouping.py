@@ -11,6 +11,7 @@ from drosim.base.arrays import Ints, Longs, Row, to_arrow
 from drosim.base.errors import InputError, shown
 from drosim.base.words import neuron_name, with_side
 from drosim.connectome.annotations import coded, column_named
+from drosim.connectome.neuropils import with_neuropils
 
 By = str | Sequence[str]  # a column, several with commas between them, or "neuron"
 
@@ -23,6 +24,7 @@ class Grouping:
 
     def __init__(self, annotations: pa.Table, by: By) -> None:
         self.columns = columns_named(annotations, by)
+        annotations = with_neuropils(annotations, self.columns)
         self.is_by_id = "id" in self.columns
         self.group: Longs = np.zeros(len(annotations), np.int64)
         self.is_complete = np.ones(len(annotations), bool)  # by neuron: it has every value
@@ -75,5 +77,6 @@ def columns_named(annotations: pa.Table, by: By) -> list[str]:
         by = [by] if by in annotations.column_names else by.split(",")
     if not isinstance(by, Sequence) or not by or not all(isinstance(name, str) for name in by):
         raise InputError(f"by = {shown(by)} names no column. Name one, such as type.")
+    annotations = with_neuropils(annotations, by)
     names = ("id" if name.strip().casefold() == "neuron" else name.strip() for name in by)
     return list(dict.fromkeys(column_named(annotations, name) for name in names))

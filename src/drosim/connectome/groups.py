@@ -15,6 +15,7 @@ from drosim.base.words import as_part, neuron_name
 from drosim.connectome.annotations import coded
 from drosim.connectome.connectome import Selection, select_indices
 from drosim.connectome.grouping import By, Grouping, columns_named
+from drosim.connectome.neuropils import with_neuropils
 from drosim.connectome.selectors import Selecting
 
 # Several sets of cells as users give them: one, a list of selectors, or a dict of them by name.
@@ -96,7 +97,7 @@ class Groups:
             others = replace(self, wholes=None).details(annotations)
             return pa.table({**others.to_pydict(), "n_whole": self.wholes})
         if self.columns:
-            return annotations.select(self.columns).take(first)
+            return with_neuropils(annotations, self.columns).select(self.columns).take(first)
         is_neuron = to_numpy(annotations["id"])[first].astype(str) == np.array(self.names, object)
         is_neuron &= self.sizes == 1
         columns = ["type", "side"] if is_neuron.any() else []
@@ -141,6 +142,7 @@ def by_columns(annotations: pa.Table, by: By, among: Ints) -> Groups:
     """
     columns = columns_named(annotations, by)
     columns = ["id"] if "id" in columns else columns
+    annotations = with_neuropils(annotations, columns)
     codes, labels = coded(annotations[columns[0]])
     members = among[codes[among] < len(labels)]
     if not len(members):

@@ -23,6 +23,13 @@ from drosim.connectome.naming.classes import DERIVED_SUBCLASSES, Derived, other_
 from drosim.connectome.naming.lexicon import Lexicon
 from drosim.connectome.naming.papers import TASTE_RECEPTORS, ids_called, types_called
 from drosim.connectome.naming.vocabulary import COMMON, TITLES, match_column, matcher, synonyms_in
+from drosim.connectome.neuropils import (
+    COUNTED,
+    DERIVED,
+    has_neuropils,
+    sided_neuropils,
+    without_side,
+)
 from drosim.connectome.selector_syntax import Comparison, Node, Partners, Term, parse_selector
 
 # Every missing ID of a list that a person has put together is shown; a wrong file's are cut short.
@@ -181,6 +188,8 @@ class Selecting:
         word = term.column.casefold()
         if word in ("upstream", "downstream") and word not in self._annotations.column_names:
             return self._evaluate(Partners(word == "upstream", Term(None, term.values), 1), query)
+        if word in DERIVED and word not in map(str.casefold, self._annotations.column_names):
+            return self._in_neuropils(word, term.values)
         column = column_named(self._annotations, term.column)
         if column == "id" and not any("*" in value for value in term.values):
             return self._with_ids(parse_ids(term.values, "id"))
@@ -199,6 +208,27 @@ class Selecting:
                     f"{self._hint(column, value, query)}"
                 )
         return functools.reduce(np.logical_or, found)
+
+    def _in_neuropils(self, column: str, values: tuple[str, ...]) -> Mask:
+        if not has_neuropils(self._annotations):
+            raise InputError(f"{self._name} does not say which neuropils its cells are in.")
+        ends = COUNTED if column == "neuropil" else [DERIVED[column]]
+        codings = [coded(sided_neuropils(self._annotations, end)) for end in ends]
+        chosen = np.zeros(len(self._ids), bool)
+        for value in values:
+            fits = matcher(value)
+            found = [
+                np.array([*(bool(fits(n) or fits(without_side(n))) for n in names), False])[codes]
+                for codes, names in codings
+            ]
+            if not np.any(found):
+                known = sorted({without_side(name) for _, names in codings for name in names})
+                raise InputError(
+                    f"no neuron of {self._name} has the {column} {shown(value)}."
+                    f"{suggest(value, known)}\nThe neuropils are: {', '.join(known)}."
+                )
+            chosen |= np.any(found, axis=0)
+        return chosen
 
     def _with_value(self, column: str, value: str) -> Mask:
         cells = self._matching(column, value.removeprefix("+") if column == "sign" else value)

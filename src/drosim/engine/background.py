@@ -71,7 +71,8 @@ def _far_above_rest(plan: Plan, windows: list[Ints]) -> Mask:
 @ieee_floats()
 def _by_window(plan: Plan, is_noisy: bool) -> list[Ints]:
     """Returns the neuron of each spike, window by window."""
-    network = replace(plan.network, driven=NOBODY, drive_channel=NOBODY, traced=NOBODY)
+    undriven = {"driven": NOBODY, "drive_channel": NOBODY, "keeping_refractory": NOBODY}
+    network = replace(plan.network, **undriven, traced=NOBODY)  # type: ignore[arg-type]
     batch = choose("auto", 1, plan, 1, consider_gpu=False).create_batch(1)
     batch.start([Lane(network, 0)])
     steps = max(1, to_steps(WINDOW_MS, plan.experiment.parameters.dt))

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from drosim.base import limits
-from drosim.base.arrays import Arrays, Ints
+from drosim.base.arrays import NOBODY, Arrays, Ints
 from drosim.base.atomic import AlreadyThereError, new_file
 from drosim.base.errors import DrosimError, InputError, raise_if_out_of_memory
 from drosim.base.files import parse_versioned, to_json
@@ -73,6 +73,7 @@ def write_checkpoint(path: Path, saved: Checkpoint, force: bool) -> None:
     }
     arrays = snapshot.to_arrays() | {
         "rate": controls.rate,
+        **({"driven": controls.network.driven} if len(controls.network.keeping_refractory) else {}),
         "injected": controls.network.injected,
         "current": controls.current,
         "silent": controls.silent,
@@ -141,6 +142,7 @@ def _rebuild(
         sense, _, part = name.rpartition("/")
         packed.setdefault(sense, {})[part] = values
     controls = Controls(plan, unpacked_organs(plan.experiment.context(fly, threads), packed))
+    controls.make_driven(arrays.get("driven", NOBODY), str(path))
     controls.rate[:] = arrays["rate"]
     controls.silent[:] = arrays["silent"]
     controls.held[:] = arrays.get("held", -1)

@@ -3,15 +3,18 @@
 import copy
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from drosim.base.arrays import Doubles, Floats, Ints, Longs, Mask, find_sorted
+from drosim.base.arrays import NOBODY, Doubles, Floats, Ints, Longs, Mask, find_sorted
 from drosim.base.errors import InputError
 from drosim.engine.live_senses import Organs, unpacked_organs
 from drosim.experiment.stimulated import stimulated_by
+from drosim.inputs.draft import Silence
+from drosim.inputs.drive import Drive
+from drosim.inputs.silence import Silencing
 from drosim.models.stimulus import Stimulus
 from drosim.plan.plan import Plan, make_plan
 from drosim.plan.schedule import TABLE_CELLS, WIDE_ROW
@@ -26,7 +29,8 @@ class Controls:
     """
 
     def __init__(self, plan: Plan, organs: Organs) -> None:
-        self.plan = plan
+        self.plan = self._own_plan = plan
+        self._entries: Sequence[Drive | Silencing] = ()
         self.organs = organs
         network = plan.network
         self.network = replace(
@@ -56,17 +60,65 @@ class Controls:
         twin.held = self.held.copy()
         return twin
 
-    def set_rate(self, neurons: Ints, hz: Doubles) -> None:
+    def set_rate(self, neurons: Ints, hz: Doubles, keeps_refractory: bool = False) -> None:
         self._require_simulated(neurons, "set_rate")
+        if keeps_refractory:
+            self.make_driven(neurons, "set_rate")
         places = self._place_of_driven[neurons]
-        if not (known := places >= 0).all():
+        if not (is_input := places >= 0).all():
             raise InputError(
-                f"set_rate: {int((~known).sum()):,} of these neurons are not inputs, such as "
-                f"{self.network.ids[neurons[~known][0]]}.\nName them in Simulation(inputs=...), "
-                "because a driven neuron has no refractory period from the start."
+                f"set_rate: {int((~is_input).sum()):,} of these neurons are not inputs, such as "
+                f"{self.network.ids[neurons[~is_input][0]]}.\nName them in Simulation(inputs=...), "
+                "because a driven neuron has no refractory period from the start; or pass "
+                "keep_refractory=True."
             )
         self.rate[places] = hz
         self._has_new_levels = True
+
+    def make_driven(self, neurons: Ints, place: str) -> None:
+        """Lets these neurons be kicked from now on. New ones keep their refractory period."""
+        new = neurons[self._place_of_driven[neurons] < 0]
+        if not len(new):
+            return
+        if len(graded := np.intersect1d(new, self.plan.graded)):
+            raise InputError(
+                f"{place}: neuron {self.network.ids[graded[0]]} is graded, so it has no spikes to "
+                "drive. Give it a current instead."
+            )
+        before = self.network.driven
+        driven = np.union1d(before, new)
+        self.network = replace(
+            self.network,
+            driven=driven,
+            drive_channel=np.arange(len(driven), dtype=np.int32),
+            keeping_refractory=np.union1d(self.network.keeping_refractory, new),
+        )
+        self._place_of_driven = np.full(self.network.size, -1, np.int32)
+        self._place_of_driven[driven] = self.network.drive_channel
+        rate = np.full(len(driven), np.nan)
+        rate[self._place_of_driven[before]] = self.rate
+        self.rate = rate
+
+    def set_entries(self, entries: Sequence[Drive | Silencing]) -> None:
+        """Has these entries beside the experiment's own, in place of the last such.
+
+        They must change nothing before they start, so a drive keeps the refractory period.
+        """
+        if any(isinstance(entry, Silencing) and entry.holds for entry in entries):
+            self._use_model_2()
+        plan = self._own_plan
+        draft = plan.schedule.draft.with_own_drives()  # which takes the remarks on their times
+        for entry in entries:
+            if isinstance(entry, Drive):
+                plan = plan.also_driving(replace(entry, isolates=False))
+            else:
+                silence = Silence(entry.cells.indices, *entry.steps_in(draft), entry.holds)
+                plan = replace(plan, schedule=plan.schedule.also_silencing(silence))
+        self.make_driven(plan.network.driven, "drive")
+        self.plan = plan
+        self._entries = entries
+        self._has_new_levels = True
+        self._stimulating = b"unknown"
 
     def set_current(self, neurons: Ints, mv: Doubles) -> None:
         self._require_simulated(neurons, "set_current")
@@ -94,20 +146,26 @@ class Controls:
         self._silenced = None
 
     def set_held(self, neurons: Ints, held: bool | None) -> None:
-        if held and not self.network.physiology:
-            self.plan = make_plan(
-                self.plan.connectome, replace(self.plan.experiment, least_model=2)
-            )
-            self.network = replace(
-                self.network, model=self.plan.network.model, physiology=self.plan.network.physiology
-            )
+        if held:
+            self._use_model_2()
         self.held[neurons] = -1 if held is None else held
         self._held = None
+
+    def _use_model_2(self) -> None:
+        if self.network.physiology:
+            return
+        own = self._own_plan
+        self._own_plan = make_plan(own.connectome, replace(own.experiment, least_model=2))
+        planned = self._own_plan.network
+        self.network = replace(self.network, model=planned.model, physiology=planned.physiology)
+        self.set_entries(self._entries)
 
     def stimuli(self, first: int, stop: int, longest: int) -> Iterator[Stimulus]:
         planned = self.plan.network
         schedule = self.plan.schedule
         unset = np.isnan(self.rate)
+        has_more = len(planned.driven) < len(self.rate)
+        of_plan = self._place_of_driven[planned.driven] if has_more else NOBODY
         hold = math.gcd(*(organ.hold for organ in self.organs.values()))
         by_row = hold * len(self.rate) >= WIDE_ROW
         if self.organs and not by_row:
@@ -118,7 +176,12 @@ class Controls:
         for stimulus in itertools.chain.from_iterable(stretches):
             chances = schedule.chance_of(self.rate)[np.newaxis]
             if unset.any():
-                chances = np.where(unset, stimulus.chance.take(planned.drive_channel, 1), chances)
+                scheduled = stimulus.chance.take(planned.drive_channel, 1)
+                if has_more:
+                    widened = np.zeros((len(scheduled), len(self.rate)), np.int64)
+                    widened[:, of_plan] = scheduled
+                    scheduled = widened
+                chances = np.where(unset, scheduled, chances)
             chance = chances.astype(np.int64)
             if self.organs and not by_row:
                 chance = np.repeat(chance, stimulus.steps // len(chance), axis=0)

@@ -29,6 +29,7 @@ from drosim.base.units import ends_of
 from drosim.connectome.connectome import Selection, to_frame
 from drosim.connectome.grouping import By, columns_named
 from drosim.connectome.groups import Groups, NamedCells
+from drosim.connectome.neuropils import with_neuropils
 from drosim.experiment.stored import describe_experiment
 from drosim.inputs.fields import Keys
 from drosim.models.stimulus import Released
@@ -299,7 +300,9 @@ class Result:
         first, end = self._run.stretch(start, stop, "rates")
         chosen = self._run.read_out(neurons)
         keys = columns_named(self._run.neurons, by if isinstance(by, str) else list(by))
-        labels = to_frame(self._run.neurons.select(keys).take(chosen), self.synthetic)
+        labels = to_frame(
+            with_neuropils(self._run.neurons, keys).select(keys).take(chosen), self.synthetic
+        )
         grouped = labels.groupby(keys, dropna=False, observed=True)
         group = grouped.ngroup().to_numpy()
         frame = grouped.size().to_frame("n_neurons")

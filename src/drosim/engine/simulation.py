@@ -221,7 +221,13 @@ class Simulation:
         return self._storm.onset_ms
 
     @_one_at_a_time
-    def set_rate(self, neurons: Selection, hz: ArrayLike | Mapping[Any, float] | None) -> None:
+    def set_rate(
+        self,
+        neurons: Selection,
+        hz: ArrayLike | Mapping[Any, float] | None,
+        *,
+        keep_refractory: bool = False,
+    ) -> None:
         """Drive some of the `inputs` from now on, in place of the experiment's rates.
 
         Args:
@@ -229,6 +235,8 @@ class Simulation:
             hz: One rate, or one for each neuron: in the order of a list of IDs, or by ascending ID
                 for a selector. A dict or a Series goes by its labels, which are IDs or selectors.
                 None gives the experiment's rates back.
+            keep_refractory: Drive any neurons, as a drive with that key does. Those that are not
+                inputs keep their refractory period, and miss the kicks that come within it.
 
         Examples:
             >>> sim = drosim.Simulation("standin", inputs="sugar")
@@ -239,7 +247,9 @@ class Simulation:
         indices = self._indices(neurons)
         top = self._plan.experiment.parameters.top_rate
         hz = in_order(self._plan.connectome, neurons, indices, hz, "set_rate")
-        self._controls.set_rate(indices, checked_levels(hz, len(indices), "set_rate", "Hz", 0, top))
+        levels = checked_levels(hz, len(indices), "set_rate", "Hz", 0, top)
+        asked = Fields({"keep_refractory": keep_refractory}, "set_rate", ["keep_refractory"])
+        self._controls.set_rate(indices, levels, asked.flag("keep_refractory"))
 
     @_one_at_a_time
     def set_current(self, neurons: Selection, mv: ArrayLike | Mapping[Any, float] | None) -> None:
@@ -391,7 +401,7 @@ class Simulation:
         self._lag_ms += (ms - steps * dt) * carries
         if (stimulated := self._controls.newly_stimulated()) is not None:
             self._storm.leave_out(stimulated)
-        if self._network is not self._controls.network:  # after a first current or hold
+        if self._network is not self._controls.network:  # after a first drive, current or hold
             self._running.restore(self._controls.network, self._snapshot())
             self._network = self._controls.network
         batch = self._running
@@ -545,6 +555,10 @@ class Simulation:
         sim._storm.onset_ms = saved.storm_onset_ms
         sim._storm.recent = saved.recent_spikes
         return sim
+
+
+def controls_of(simulation: Simulation) -> Controls:
+    return simulation._controls
 
 
 class _Selections:

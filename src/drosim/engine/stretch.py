@@ -123,3 +123,11 @@ class Stretch:
         if not len(neuron):
             return 0.0
         return np.bincount(neuron, amount, self._fly.n_neurons)[indices] / WHOLE_SPIKE
+
+
+def spikes_by_neuron(stretch: Stretch) -> Doubles:
+    """Returns each neuron's spikes, or its release in spikes."""
+    size = stretch._fly.n_neurons
+    counts = np.bincount(stretch.neuron_idx, minlength=size).astype(np.float64)
+    _, neuron, amount = stretch._released
+    return counts + np.bincount(neuron, amount, size) / WHOLE_SPIKE if len(neuron) else counts

@@ -147,6 +147,8 @@ class Draft:
         # The schedule.
         self.drives: list[Source] = []
         self.kick_lists: list[KickList] = []
+        self.never_refractory: list[Ints] = []  # the cells of each drive that takes that period
+        self.has_keeping_drive = False
         self.currents: list[Source] = []
         self.silences: list[Silence] = []
         # The wiring.
@@ -175,6 +177,7 @@ class Draft:
     def with_own_drives(self) -> "Draft":
         twin = copy.copy(self)
         twin.drives = [*self.drives]
+        twin.never_refractory = [*self.never_refractory]
         twin.remarks = []
         return twin
 

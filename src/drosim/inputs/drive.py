@@ -35,13 +35,14 @@ SENSED_KEYS = tuple(each.name for each in fields(Sensed))
 @dataclass(frozen=True)
 class Drive(Levelled):
     name = "drive"
-    keys = ("neurons", "rate", "times", *SENSED_KEYS, "isolate", *LEVEL_KEYS)
+    keys = ("neurons", "rate", "times", *SENSED_KEYS, "isolate", "keep_refractory", *LEVEL_KEYS)
     level_key = "rate"
 
     times: tuple[float, ...] | None = None  # of listed kicks, in place of a level
     sensed: Sensed | None = None
     remarks: tuple[Remark, ...] = ()
     isolates: bool = False  # its cells get no synaptic input
+    keeps_refractory: bool = False  # so it changes nothing until it kicks
 
     @classmethod
     def parse(cls, entry: Entry, context: Context) -> "Drive":
@@ -81,6 +82,7 @@ class Drive(Levelled):
             sensed,
             (),
             entry.flag("isolate"),
+            entry.flag("keep_refractory"),
             train=train,
         )
 
@@ -90,6 +92,7 @@ class Drive(Levelled):
 
     def record(self, recorder: Recorder) -> Keys:
         optional = {**(asdict(self.sensed) if self.sensed else {}), "isolate": self.isolates}
+        optional["keep_refractory"] = self.keeps_refractory
         origin = {key: value for key, value in optional.items() if value}
         if self.times is None:
             return {**origin, **super().record(recorder)}
@@ -110,9 +113,14 @@ class Drive(Levelled):
         else:
             how = f"at {recorded['rate']:g} Hz" if "rate" in recorded else "from a table"
         when = describe_train(recorded) + describe_interval(recorded)
-        yield f"drove {describe_cells(recorded)} {how}{when}"
+        kept = ", leaving them their refractory period" if "keep_refractory" in recorded else ""
+        yield f"drove {describe_cells(recorded)} {how}{when}{kept}"
 
     def add_to(self, draft: Draft) -> None:
+        if self.keeps_refractory:
+            draft.has_keeping_drive = True
+        else:
+            draft.never_refractory.append(self.cells.indices)
         if self.isolates:
             draft.isolated.append(self.cells.indices)
         if self.times is None:

@@ -86,6 +86,7 @@ class BoundKernel {
         network_.seed = nb::cast<uint64_t>(network.attr("seed"));
         network_.driven = borrow<int32_t>(network, "driven");
         network_.drive_channel = borrow<int32_t>(network, "drive_channel");
+        network_.keeping_refractory = borrow<int32_t>(network, "keeping_refractory");
         network_.injected = borrow<int32_t>(network, "injected");
         network_.current_channel = borrow<int32_t>(network, "current_channel");
         network_.traced = borrow<int32_t>(network, "traced");

@@ -1,12 +1,12 @@
 """What a model consists of, and the network that it steps."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from drosim.base.arrays import Arrays, Floats, Ints, Longs, Mask
+from drosim.base.arrays import NOBODY, Arrays, Floats, Ints, Longs, Mask, find_sorted
 from drosim.models.constants import Constants
 from drosim.models.parameters import Parameters
 from drosim.models.physiology.tables import Physiology
@@ -108,6 +108,12 @@ class Network:
     traced: Ints
     physiology: Physiology | None = None  # in model 2
     settling: Settling | None = None  # of a brain at rest
+    # Of the driven neurons. The others have no refractory period.
+    keeping_refractory: Ints = field(default_factory=lambda: NOBODY)
+
+    def have_refractory_period(self, neurons: Ints) -> Mask:
+        is_driven = find_sorted(self.driven, neurons)[1]
+        return ~is_driven | find_sorted(self.keeping_refractory, neurons)[1]
 
     @property
     def ids(self) -> Longs:

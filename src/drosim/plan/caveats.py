@@ -55,7 +55,8 @@ def caveats(
         yield "The decoder has no cells, so nothing steers the body. Give [body] a decoder."
     if not (drives or currents or has_background or may_be_idle):
         yield NOTHING_DRIVEN
-    most_driven = max((len(drive.cells.indices) for drive in drives), default=0)
+    sizes = (len(drive.cells.indices) for drive in drives if not drive.keeps_refractory)
+    most_driven = max(sizes, default=0)
     if most_driven > fly.n_neurons / 2 and experiment.parameters.refractory:
         yield (
             f"A drive names {most_driven:,} of the {fly.n_neurons:,} neurons, and {NO_REFRACTORY}, "

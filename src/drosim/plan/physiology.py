@@ -145,13 +145,15 @@ def _check_roles(draft: Draft, graded: Ints) -> None:
             f"{draft.place}: neuron {ids[neuron]} is graded, so it has no spikes to drive. "
             "Give it a [[current]] instead, or make it spike with graded = 0 under [[cells]]."
         )
+    never_refractory = np.concatenate([NOBODY, *draft.never_refractory])
     for gap in draft.couplings:
-        if len(wrong := np.intersect1d(spikelet_receivers(gap), driven)):
+        if len(wrong := np.intersect1d(spikelet_receivers(gap), never_refractory)):
             neuron = wrong[0]
             raise InputError(
                 f"{gap.place}: a spikelet would reach neuron {ids[neuron]}, which is driven. It "
                 "has no refractory period, so spikes could echo for ever.\nSet both_ways = false "
-                "with the driven cells in `from`, or spikelet = 0."
+                "with the driven cells in `from`, spikelet = 0, or the drive's keep_refractory = "
+                "true."
             )
     for rule in draft.learning_rules:
         counted = np.append(rule.senders, rule.teachers)

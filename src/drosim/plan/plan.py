@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drosim.base import limits
-from drosim.base.arrays import Floats, Ints, Mask
+from drosim.base.arrays import NOBODY, Floats, Ints, Mask
 from drosim.base.errors import InputError, Remark
 from drosim.base.memo import Cached, Memo, content_of
 from drosim.base.units import to_steps
@@ -72,6 +72,12 @@ class Plan:
         return self.schedule.draft.rest
 
     @property
+    def graded(self) -> Ints:
+        physiology = self.network.physiology
+        graded: Ints = physiology.tables["graded"] if physiology else NOBODY
+        return graded
+
+    @property
     def learning_steps(self) -> list[int]:
         """The steps after which the factors of a run's plastic edges are kept."""
         if not (self.network.physiology and self.network.physiology.is_plastic):
@@ -86,8 +92,8 @@ class Plan:
 
     @ieee_floats()
     def also_driving(self, drive: Drive) -> "Plan":
-        """Returns the plan as if the experiment had this steady drive too, without planning the
-        rest again.
+        """Returns the plan as if the experiment had this drive too, without planning the rest
+        again. It has no listed kicks, and isolates nothing.
         """
         draft = self.schedule.draft.with_own_drives()
         drive.add_to(draft)
@@ -96,7 +102,10 @@ class Plan:
         stimulated = self.stimulated.copy()
         stimulated[drive.cells.indices] |= drive.steady_level != 0
         network = replace(
-            self.network, driven=schedule.driven, drive_channel=schedule.drives.channel
+            self.network,
+            driven=schedule.driven,
+            drive_channel=schedule.drives.channel,
+            keeping_refractory=schedule.keeping_refractory,
         )
         experiment = self.experiment.adding(drive)
         return replace(
@@ -151,6 +160,7 @@ def make_plan(
         traced=draft.traced,
         physiology=physiology,
         settling=schedule.settling,
+        keeping_refractory=schedule.keeping_refractory,
     )
     drives, currents = (
         [(entry.cells.indices, entry.steady_level) for entry in entries]

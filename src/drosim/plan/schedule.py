@@ -71,6 +71,10 @@ class Schedule:
         self.draft = draft
         sources = [*draft.drives, *draft.currents]
         self.driven = _union([*draft.drives, *draft.kick_lists])
+        self.keeping_refractory = NOBODY
+        if draft.has_keeping_drive:
+            never = marking(self._size, np.concatenate([NOBODY, *draft.never_refractory]))
+            self.keeping_refractory = self.driven[~never[self.driven]]
         self.drives = Channels(draft.drives, self.driven)
         timed: list[Source | Silence] = [*sources, *self._silences]
         self._changes = sorted(

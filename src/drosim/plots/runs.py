@@ -14,10 +14,10 @@ from drosim.connectome.grouping import By, Grouping
 from drosim.inputs.current import Current
 from drosim.inputs.drive import Drive
 from drosim.plots import behaviour, figures
+from drosim.plots.brain import BrainPicture
 from drosim.plots.figures import add_legend, as_text, axes_or_new, label_rows, row_count
 from drosim.plots.ranking import ROLE_NAMES, Ranking
 from drosim.plots.raster import Raster
-from drosim.plots.somata import draw_somata, show_rates, soma_positions
 from drosim.results.run_data import RunData
 from drosim.results.time_courses import bin_edges, rates_over_time
 
@@ -185,14 +185,10 @@ class RunPlots:
     def soma(
         self, *, start: str | None = None, stop: str | None = None, ax: "Axes | None" = None
     ) -> "Axes":
-        """Draws each neuron's mean rate at its soma, if the connectome has positions."""
-        if (positions := soma_positions(self._run.neurons)) is None:
-            raise InputError(
-                f"{self._run.record['connectome']['name']} has no soma positions to plot."
-            )
+        """Draws each neuron's mean rate at its soma, or at the best place that is known for it."""
         rates = self._run.activity.mean_rates(self._stretch(start, stop))
         ax = axes_or_new(ax)
-        show_rates(draw_somata(ax, positions, rates.max()), positions, rates)
+        BrainPicture(ax, self._run, rates.max()).show(rates)
         return self._marked(ax)
 
     def _kept(self, key: Hashable, compute: Callable[[], _Kept]) -> _Kept:

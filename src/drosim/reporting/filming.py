@@ -1,14 +1,15 @@
-"""`drosim.film`: a video of a body, drawn afterwards from its trajectory."""
+"""`drosim.film`: a video of a run's activity, or of its body."""
 
+import functools
 import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from drosim.base import limits
+from drosim.base.arrays import Doubles
 from drosim.base.extras import require
 from drosim.base.film import film as frames_of
 from drosim.base.keywords import explaining_keywords
@@ -22,10 +23,14 @@ from drosim.engine.result import Result, run_data
 from drosim.inputs.fields import Fields
 from drosim.inputs.own_class import OwnClass
 from drosim.plots import behaviour, figures
+from drosim.plots.brain import frames_of_activity
 from drosim.reporting.files import output_file
 from drosim.results.run_data import RunData, decoder_cells
 
 _FRAMES_A_SECOND = 25
+_FRAMES_AT_ONCE = 32
+_FADING_MS = 100
+_BRIGHTEST_HZ = 200
 _INCHES = (9.6, 5.4)
 _RENDERED = (400, 300)
 
@@ -42,10 +47,10 @@ def film(
     force: bool = False,
     progress: bool = False,
 ) -> Path:
-    """Write a video of a body, what it sees, and the cells that move it.
+    """Write a video of the activity in the brain; with a body, of that and what it sees.
 
     Args:
-        result: A run with a body, or its folder.
+        result: A run, or its folder.
         out: The file, ending in .gif, or with the `video` extra in .mp4.
         trial: Which to show, from 0.
         speed: As a share of real time.
@@ -66,20 +71,21 @@ def film(
     run = run_data(result)
     path = Path(out).expanduser()
     asked = Fields({"trial": trial, "speed": speed}, "film", ("trial", "speed"))
-    rows = run.path_of(asked.integer("trial", None, 0, len(run.trials) - 1))
+    trial = asked.integer("trial", None, 0, len(run.trials) - 1)
     if not 0.01 <= asked.number("speed") <= 100:
         raise asked.fault("speed", "must be from 0.01 to 100 times real time.")
-    first, end = (step * run.dt / 1000 / TICK_S for step in run.stretch(start, stop, "film"))
-    shown = np.minimum(
-        np.arange(first, end, speed / _FRAMES_A_SECOND / TICK_S).astype(np.int64), len(rows) - 1
+    first, end = run.stretch(start, stop, "film")
+    steps = np.arange(first, end, max(1, 1000 * speed / _FRAMES_A_SECOND / run.dt))
+    draw = (
+        _frames_of_body if run.protocol.has_body else functools.partial(_frames_of_brain, end=end)
     )
     with output_file(path, (".mp4", ".gif"), force) as temporary, showing_progress(progress):
         if temporary.suffix == ".mp4":
             require("av", "video", "An MP4 file")
-            _write_mp4(temporary, _frames(run, trial, rows.take(shown)))
+            _write_mp4(temporary, draw(run, trial, steps))
         else:
-            limits.refuse_above(limits.GIF_FRAMES, len(shown), "frames of a GIF", "film")
-            frames = _frames(run, trial, rows.take(shown))
+            limits.refuse_above(limits.GIF_FRAMES, len(steps), "frames of a GIF", "film")
+            frames = draw(run, trial, steps)
             next(frames).save(
                 temporary,
                 save_all=True,
@@ -90,7 +96,30 @@ def film(
     return path
 
 
-def _frames(run: RunData, trial: int, rows: pa.Table) -> Iterator[Any]:
+def _frames_of_brain(run: RunData, trial: int, steps: Doubles, end: int) -> Iterator[Any]:
+    edges = np.append(steps.astype(np.int64), end)
+    everyone = np.arange(len(run.ids))
+
+    def rates() -> Iterator[Doubles]:
+        """Yields each frame's rates. They fade slowly, or single spikes would flicker."""
+        shown = np.zeros(len(everyone))
+        with progress_bar("Filming", len(steps), " frames") as advance:
+            for first in range(0, len(steps), _FRAMES_AT_ONCE):
+                own = edges[first : first + _FRAMES_AT_ONCE + 1]
+                counts = run.activity.binned_counts([trial], own, everyone, len(everyone))
+                for spikes, ms in zip(counts, np.diff(own) * run.dt, strict=True):
+                    shown += (1000 * spikes / ms - shown) * -np.expm1(-ms / _FADING_MS)
+                    yield np.where(shown < 1, 0, shown)
+                    advance(1)
+
+    axes = figures.mark_origin(figures.new_axes(*_INCHES), run.synthetic, run.stormed)
+    return frames_of_activity(axes, run, edges, rates(), _BRIGHTEST_HZ, is_paletted=False)
+
+
+def _frames_of_body(run: RunData, trial: int, steps: Doubles) -> Iterator[Any]:
+    path = run.path_of(trial)
+    ticks = (steps * run.dt / 1000 / TICK_S + 1e-9).astype(np.int64)
+    rows = path.take(np.minimum(ticks, len(path) - 1))
     record: Any = run.experiment
     arena = _arena_of(record)
     body = record["body"]

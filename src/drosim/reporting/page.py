@@ -51,7 +51,7 @@ class Page:
     table_caption: str
     pictures: list[Picture]
     digests: list[str]
-    soma_frames: list[tuple[str, str]] = field(default_factory=list)  # a label and a data address
+    frames: list[tuple[str, str]] = field(default_factory=list)  # a label and a data address
     listings: Sequence[Listing] = ()
 
 
@@ -114,7 +114,7 @@ def to_html(page: Page) -> str:
     drives = entries_of(page.record["experiment"], Drive)
     data = {
         "rows": [[_short(key, row[key]) for key in page.headings] for row in rows],
-        "somaFrames": page.soma_frames,
+        "frames": page.frames,
     }
     return rendered(
         "report.html",

@@ -2,20 +2,24 @@
 
 import functools
 import io
+import itertools
 from dataclasses import astuple
 
 import numpy as np
 
 from drosim.analysis.tracing import circuit_of
+from drosim.analysis.view import Listing
 from drosim.base.errors import DrosimError
 from drosim.base.film import film
 from drosim.base.words import counted
+from drosim.connectome.grouping import Grouping
+from drosim.connectome.neuropils import has_neuropils
 from drosim.experiment.stored import describe_experiment, entries_of
 from drosim.inputs.cells import OwnValues
+from drosim.plots.brain import BrainPicture
 from drosim.plots.circuits import draw_circuit, height_of
 from drosim.plots.figures import new_axes
 from drosim.plots.runs import RunPlots
-from drosim.plots.somata import draw_somata, show_rates, soma_positions
 from drosim.reporting.page import (
     LEADING_ROWS,
     Page,
@@ -28,7 +32,7 @@ from drosim.results.records import Response
 from drosim.results.run_data import RunData, decoder_cells
 from drosim.results.storm_warnings import StormTally
 
-_SOMA_FRAMES = 20
+_FRAMES = 20
 _EXPLAINED = 3
 
 
@@ -111,7 +115,8 @@ def run_page(result: RunData) -> Page:
             + (f", state {trial['state_sha256']}" if trial["state_sha256"] else "")
             for number, trial in enumerate(result.trials[:1000])
         ],
-        soma_frames=_soma_frames(result),
+        frames=_frames(result),
+        listings=_by_neuropil(result),
     )
 
 
@@ -181,19 +186,34 @@ def _on_baseline(result: RunData) -> str:
     return ""
 
 
-def _soma_frames(result: RunData) -> list[tuple[str, str]]:
-    if (positions := soma_positions(result.neurons)) is None:
-        return []
-    edges = np.unique(np.linspace(0, result.steps, _SOMA_FRAMES + 1).astype(np.int64))
+def _frames(result: RunData) -> list[tuple[str, str]]:
+    """Returns the mean of the whole run, and then its stretches."""
+    edges = np.unique(np.linspace(0, result.steps, _FRAMES + 1).astype(np.int64))
     rates = result.activity.binned_rates(edges)
-    axes = new_axes(6, 3.8, dpi=140)
-    dots = draw_somata(axes, positions, rates.max())
-    changes = map(functools.partial(show_rates, dots, positions), rates)
+    picture = BrainPicture(axes := new_axes(7, 3.6, dpi=130), result, rates.max())
+    whole = result.activity.mean_rates((0, result.steps))
+    stretches = [(0, result.steps), *itertools.pairwise(edges.tolist())]
+    images = film(axes.figure, [picture.dots], map(picture.show, (whole, *rates)))
     frames = []
-    for first, stop, image in zip(
-        edges, edges[1:], film(axes.figure, [dots], changes), strict=False
-    ):
+    for (first, stop), image in zip(stretches, images, strict=True):
         image.save(content := io.BytesIO(), "png")
         label = f"{first * result.dt:g} to {stop * result.dt:g} ms"
         frames.append((label, data_address("image/png", content.getvalue())))
     return frames
+
+
+def _by_neuropil(result: RunData) -> list[Listing]:
+    if not has_neuropils(result.neurons) or result.responses.is_at_rest:
+        return []
+    grouping = Grouping(result.neurons, "neuropil")
+    hz = result.activity.mean_rates((0, result.steps)) * grouping.is_complete
+    firing, sizes, sums = map(grouping.totals, (hz > 0, grouping.is_complete, hz))
+    order = np.argsort(-sums, kind="stable")[: min(np.count_nonzero(sums), LEADING_ROWS)]
+    lines = [
+        (name, int(firing[own]), int(sizes[own]), sums[own] / sizes[own])
+        for name, own in zip(grouping.names(order), order, strict=True)
+    ]
+    caption = "The neuropils with the most spikes, by each cell's main output."
+    return [Listing(("Neuropil", "Cells firing", "Cells", "Mean rate, Hz"), lines, caption)] * bool(
+        lines
+    )

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from drosim.anatomy.places import Places, places_of
 from drosim.base.arrays import Ints, Longs, to_numpy
 from drosim.base.errors import InputError, warn
 from drosim.base.folders import RECORD, RELEASE
@@ -107,6 +108,10 @@ class RunData:
                 if limit not in self.record["warnings"]:
                     warn(limit)
         return cells
+
+    @functools.cached_property
+    def places(self) -> Places:
+        return places_of(self.neurons, self.record["connectome"]["dataset"])
 
     def shown(self, name: str) -> str:
         """Returns a name that begins with a type, with the name that papers have for that."""

@@ -14,7 +14,7 @@ from drosim.inputs.section import Context
 from drosim.inputs.time_tables import TimeTable
 from drosim.senses.keys import describe_source
 
-PLACING_KEYS = ("neurons", "start", "stop")
+PLACING_KEYS = ("neurons", "start", "stop", "keep_refractory")
 
 
 class LiveSense(Protocol):
@@ -86,8 +86,17 @@ class Sense(ABC):
             sense=self.name,
             credit=self.credit_for({key: entry.get(key) for key in asked if key in entry}),
         )
+        keeps = entry.flag("keep_refractory")
         return Drive(
-            entry.place, cells, *entry.interval(), table, None, sensed, tuple(remarks), isolates
+            entry.place,
+            cells,
+            *entry.interval(),
+            table,
+            None,
+            sensed,
+            tuple(remarks),
+            isolates,
+            keeps,
         )
 
 

@@ -29,6 +29,9 @@ def needs_wide_sums(network: Network) -> bool:
     return network.wiring.total_weight >= 2**31 or network.physiology is not None
 
 
+_KEEPS_REFRACTORY = 1 << 30  # as in job.cuh
+
+
 def graph_arrays(wiring: Wiring) -> Arrays:
     # The kernels check nothing, so that a bad edge would write anywhere on the device.
     starts = wiring.row_start
@@ -45,9 +48,11 @@ def network_arrays(network: Network) -> Arrays:
         spread[neurons] = values
         return spread
 
+    drive_channel = by_neuron(network.driven, network.drive_channel)
+    drive_channel[network.keeping_refractory] |= _KEEPS_REFRACTORY
     return {
         "w": network.w,
-        "drive_channel": by_neuron(network.driven, network.drive_channel),
+        "drive_channel": drive_channel,
         "current_channel": by_neuron(network.injected, network.current_channel),
         "trace_column": by_neuron(network.traced, np.arange(len(network.traced))),
         **_physiology_arrays(network),

@@ -2,20 +2,29 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from drosim.base.arrays import Doubles, Longs
+from drosim.base.arrays import Doubles, Longs, find_sorted
 from drosim.connectome.annotations import annotate, standard_sides
 from drosim.connectome.connectome import Origin
 from drosim.connectome.datasets import malecns
 from drosim.connectome.datasets.release import Parts, Release, ReleaseFile, Traits
-from drosim.connectome.edge_lists import aligned, collect, edge_batches, open_columns, read_by_id
+from drosim.connectome.edge_lists import (
+    aligned,
+    collect,
+    edge_batches,
+    open_columns,
+    read_by_id,
+    to_synapses,
+)
+from drosim.connectome.neuropils import End, NeuropilCounts
 from drosim.connectome.signs import SCORE_COLUMNS, signs_of, transmitter_named
 from drosim.tables.table import Column
-from drosim.tables.values import to_numbers
+from drosim.tables.values import to_ids, to_numbers
 
 CITATION = "Dorkenwald et al. 2024 and Schlegel et al. 2024, Nature 634; terms at flywire.ai"
 GROUPS = {
@@ -38,18 +47,46 @@ def read(
     type_file: Path,
     edge_file: Path,
     column_file: Path | None = None,
+    coordinate_file: Path | None = None,
 ) -> Parts:
     ids, columns = read_annotations(neuron_file, class_file, type_file, column_file)
     sign = signs_of(columns["transmitter"])
     with open_columns(edge_file, "pre_root_id", "post_root_id", "syn_count") as (table, chosen):
         edges, dropped = collect(edge_batches(table, chosen), ids, table.source)
     graph = edges.build(sign)
+    columns |= _top_neuropils(edge_file, ids)
+    if coordinate_file:
+        columns["position"] = _first_positions(coordinate_file, ids)
     notes = edges.notes(dropped, f"touch a neuron that {neuron_file.name} does not list")
     return (
         graph,
         annotate(ids, sign, columns),
         Origin("flywire", CITATION, groups=GROUPS, import_notes=notes),
     )
+
+
+def _top_neuropils(edge_file: Path, ids: Longs) -> dict[str, pa.Array]:
+    """Returns where each cell has most synapses, if the edges name their neuropil."""
+    counts = NeuropilCounts(len(ids))
+    with open_columns(edge_file, "pre_root_id", "post_root_id", "syn_count") as (table, chosen):
+        if (place := table.find(["neuropil"])) is None:
+            return {}
+        for pre, post, weight, neuropil in table.batches([*chosen, place]):
+            for end, cells in (("output", pre), ("input", post)):
+                indices, is_known = find_sorted(ids, to_ids(cells))
+                own = np.where(is_known, indices, -1)
+                counts.add(cast(End, end), own, neuropil.values, to_synapses(weight))
+    return counts.columns()
+
+
+def _first_positions(path: Path, ids: Longs) -> pa.Array:
+    """Returns the first position that is listed for each cell, as its text."""
+    with open_columns(path, "root_id", "position") as (table, chosen):
+        rows = [(to_ids(root), position.values) for root, position in table.batches(chosen)]
+    if not rows:
+        return pa.nulls(len(ids), pa.string())
+    listed, first = np.unique(np.concatenate([own for own, _ in rows]), return_index=True)
+    return aligned(pa.concat_arrays([texts for _, texts in rows]).take(first), listed, ids)
 
 
 def read_annotations(
@@ -114,7 +151,7 @@ def _label_transmitters(
     return pa.array(label, pa.string()), pa.array(rule, pa.string())
 
 
-def _file(name: str, sha256: str) -> ReleaseFile:
+def _file(name: str, sha256: str | None) -> ReleaseFile:
     # Browsers on macOS unpack a download, which drops the .gz.
     return ReleaseFile(f"{_URL}{name}.csv.gz", sha256, None, f"{name}.csv*", refreshed=True)
 
@@ -138,6 +175,7 @@ RELEASE = Release(
         *ANNOTATION_FILES,
         _file("connections", "d49dd692e59e153aa3c83f5257bfc0eff51247b86d7bb183386c6d1622c70fc9"),
         COLUMN_FILE,
+        replace(_file("coordinates", None), optional=True),
     ),
     totals={"neurons": 139_255, "edges": 2_700_000},
     rounded_totals=("edges",),
@@ -150,5 +188,7 @@ RELEASE = Release(
         " Get or import it again with column_assignment.csv.gz, which has them.",
         SEGMENTATION,
         CELL_PAGE,
+        shapes="JFRC2NP.surf.fw.zip",
+        position_is="one marked point of it, which need not be its soma",
     ),
 )

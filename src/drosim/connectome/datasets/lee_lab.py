@@ -156,6 +156,9 @@ BANC = Release(
     traits=Traits(
         "F",
         segmentation="precomputed://gs://lee-lab_brain-and-nerve-cord-fly-connectome/neuron_meshes",
+        shapes="BANC",
+        position_is="one marked point of it, which need not be its soma",
+        nm_a_unit=(4, 4, 45),
     ),
 )
 MANC = Release(

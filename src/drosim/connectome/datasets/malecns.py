@@ -103,5 +103,7 @@ RELEASE = Release(
         "MaleCNS has about 1.8 times the synapses per neuron, so most stimuli set off a storm; "
         "others use 0.146 to 0.192 mV.",
         segmentation="precomputed://gs://flyem-male-cns/v1.0/segmentation",
+        shapes="JRCFIB2022M",
+        nm_a_unit=(8, 8, 8),
     ),
 )

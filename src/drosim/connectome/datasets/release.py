@@ -35,6 +35,9 @@ class Traits:
     eye_advice: str = ""  # for a store of it that has no eye columns
     segmentation: str | None = None  # its public source for Neuroglancer
     cell_page: str | None = None  # the address of a cell in Codex, with {} for its ID
+    shapes: str | None = None  # how its files in the download "anatomy" begin
+    position_is: str = "its soma"  # what its column of positions marks
+    nm_a_unit: tuple[float, float, float] = (1, 1, 1)  # in that column
 
 
 @dataclass(frozen=True)

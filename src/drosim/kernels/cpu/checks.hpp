@@ -91,7 +91,8 @@ inline void check(const Network& network) {
                 network.refractory <= max_pause_steps,
             "delay or refractory period out of range");
     require(is_neuron_set(network.driven, network) && is_neuron_set(network.injected, network) &&
-                is_neuron_set(network.traced, network),
+                is_neuron_set(network.traced, network) &&
+                is_neuron_set(network.keeping_refractory, network),
             "a set of neurons is not ascending or not in the network");
     if (network.has_physiology()) check(network.physiology, network);
 }

@@ -55,6 +55,7 @@ struct Network {
     Span<const int32_t> driven, drive_channel;
     Span<const int32_t> injected, current_channel;
     Span<const int32_t> traced;
+    Span<const int32_t> keeping_refractory = {};  // of the driven; the others have no such period
     Physiology physiology = {};
 
     size_t size() const { return ids.size; }

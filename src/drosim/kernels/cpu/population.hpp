@@ -55,14 +55,14 @@ template <class Sum, bool physiology> class Population {
     size_t size() const { return neuron_of_.size(); }
     const std::vector<int32_t>& neurons() const { return neuron_of_; }
 
-    uint32_t add(int32_t neuron, bool is_driven) {
+    uint32_t add(int32_t neuron, bool is_never_refractory) {
         const uint32_t slot = size();
         neuron_of_.push_back(neuron);
         set_state(slot, {});
         w_[slot] = network_->w[neuron];
-        refractory_[slot] = is_driven    ? 0
-                            : physiology ? network_->kind_of(neuron).refractory
-                                         : network_->refractory;
+        refractory_[slot] = is_never_refractory ? 0
+                            : physiology        ? network_->kind_of(neuron).refractory
+                                                : network_->refractory;
         if (physiology) {
             const Kind& k = own_.kinds[kind_[slot] = network_->physiology.kind[neuron]];
             own_.a[slot] = k.a, own_.b[slot] = k.b, own_.c[slot] = k.c;

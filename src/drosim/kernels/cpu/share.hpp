@@ -36,7 +36,9 @@ template <class Sum, bool physiology> class alignas(64) Share {
         dormant_.prepare(network);
         is_lazy_ = may_be_lazy && dormant_.is_possible() && dormant_.covers_what_is_driven();
         for_own(network.driven, [&](size_t i, int32_t neuron) {
-            placements_[neuron].code = Placement::slot_bit | population_.add(neuron, true);
+            const Span<const int32_t> keeping = network.keeping_refractory;
+            const bool keeps = std::binary_search(keeping.begin(), keeping.end(), neuron);
+            placements_[neuron].code = Placement::slot_bit | population_.add(neuron, !keeps);
             stimulation_.add_driven(network.ids[neuron], network.drive_channel[i]);
         });
         place_in_order(network.injected, order);

@@ -31,6 +31,8 @@ constexpr int max_window_steps = 32;
 constexpr int warp_threads = 32;
 constexpr int max_block_threads = 1024;
 constexpr int max_state_arrays = 12;
+// Added to the drive channel of a neuron that keeps its refractory period. -1 has this bit too.
+constexpr int keeps_refractory = 1 << 30;
 // Places in `state`. Model 1 has the first three.
 enum {
     u_array,

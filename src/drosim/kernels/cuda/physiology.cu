@@ -39,7 +39,7 @@ DROSIM_INLINE Surroundings surroundings_of(const Job& job, const Clock& clock, L
     Surroundings s = {
         job.kinds[job.kind[neuron]], job.w[neuron],        0.0f, job.current_channel[neuron],
         job.trace_column[neuron],    job.held[neuron] != 0};
-    if (job.drive_channel[neuron] >= 0) s.kind.refractory = 0;
+    if (!(job.drive_channel[neuron] & keeps_refractory)) s.kind.refractory = 0;
     if (job.is_noisy && s.kind.sigma != 0.0f) {
         const unsigned long long id = job.ids[neuron];
         const unsigned window = clock.step / job.delay, which = window % 4;
@@ -57,7 +57,8 @@ DROSIM_INLINE Surroundings surroundings_of(const Job& job, const Clock& clock, L
 
 DROSIM_INLINE unsigned all_kicks(const Job& job, const Clock& clock, int steps, Long neuron) {
     const int drive = job.drive_channel[neuron];
-    return drive < 0 ? 0 : job.kicks[neuron] | draw_kicks(job, clock, steps, neuron, drive);
+    if (drive < 0) return 0;
+    return job.kicks[neuron] | draw_kicks(job, clock, steps, neuron, drive & ~keeps_refractory);
 }
 
 // Returns whether it spiked, and leaves its input zeroed.

@@ -42,7 +42,8 @@ DROSIM_INLINE unsigned step_window(const Job& job, const Clock& clock, int steps
     const int column = job.trace_column[neuron];
     unsigned kicks = 0;
     if (drive >= 0) {
-        kicks = job.kicks[neuron] | draw_kicks(job, clock, steps, neuron, drive);
+        kicks =
+            job.kicks[neuron] | draw_kicks(job, clock, steps, neuron, drive & ~keeps_refractory);
         job.kicks[neuron] = 0;
     }
 
@@ -54,7 +55,7 @@ DROSIM_INLINE unsigned step_window(const Job& job, const Clock& clock, int steps
     const float w = job.w[neuron], unit = job.unit;
     const Constants constants = job.constants;
     const Long neurons = job.neurons;
-    const int refractory = drive >= 0 ? 0 : job.refractory;
+    const int refractory = drive & keeps_refractory ? job.refractory : 0;
     const int settling = job.delay - 1 - clock.step % job.delay;
     unsigned fired = 0;
     for (int first = 0; first < steps; first += steps_loaded_together) {

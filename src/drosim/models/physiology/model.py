@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from drosim.base.arrays import Arrays, Floats, Ints, Mask, find_sorted, runs_of
+from drosim.base.arrays import Arrays, Floats, Ints, Mask, runs_of
 from drosim.models.model import Model, Moment, Network, Releases, Shortcuts, StateArray
 from drosim.models.parameters import Parameters
 from drosim.models.philox import kick_words
@@ -41,7 +41,7 @@ def _step(network: Network, state: Arrays, now: Moment) -> tuple[Ints, Releases]
     h[spiked] += k["jump"][spiked]
     u[spiked] = k["u_reset"][spiked]
     g[spiked] = 0
-    state["wake"][spiked] = s + k["refractory"][spiked] * ~find_sorted(network.driven, spiked)[1]
+    state["wake"][spiked] = s + k["refractory"][spiked] * network.have_refractory_period(spiked)
     state["echo"][spiked] = (s + 2) * tables["is_coupled"][spiked]
     counted = spiked[tables["is_counted"][spiked] > 0]
     state["fired"][counted] += 1

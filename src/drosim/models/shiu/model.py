@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from drosim.base.arrays import Arrays, Floats, Ints, find_sorted
+from drosim.base.arrays import Arrays, Floats, Ints
 from drosim.models.model import Model, Moment, Network, Releases, Shortcuts, StateArray
 from drosim.models.parameters import Parameters
 from drosim.models.wiring import Wiring
@@ -22,9 +22,7 @@ def _step(network: Network, state: Arrays, now: Moment) -> tuple[Ints, Releases]
 
     state["u"][spiked] = k.u_reset  # 6
     state["g"][spiked] = 0  # 6
-    state["wake"][spiked] = s + np.where(
-        find_sorted(network.driven, spiked)[1], 0, network.refractory
-    )
+    state["wake"][spiked] = s + network.refractory * network.have_refractory_period(spiked)
     if (s + 1) % network.delay == 0:  # 7
         for values in (state["u"], state["g"]):
             values[np.abs(values) < 2.0**-20] = 0

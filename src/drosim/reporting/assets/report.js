@@ -1,6 +1,6 @@
 "use strict";
 // Names come from users' data, so they reach the page only through textContent.
-const { rows, somaFrames } = JSON.parse(document.getElementById("data").textContent);
+const { rows, frames } = JSON.parse(document.getElementById("data").textContent);
 const byId = (id) => document.getElementById(id);
 const headings = [...document.querySelectorAll("#all th")];
 const names = new Intl.Collator("en", { numeric: true });
@@ -46,7 +46,7 @@ function sortBy(column) {
 }
 
 function drawSoma() {
-  [byId("when").textContent, byId("soma").src] = somaFrames[byId("time").value];
+  [byId("when").textContent, byId("soma").src] = frames[byId("time").value];
 }
 
 headings.forEach((heading, column) => heading.addEventListener("click", () => sortBy(column)));
@@ -59,7 +59,7 @@ byId("more").addEventListener("click", () => {
   drawTable();
 });
 drawTable();
-if (somaFrames.length) {
+if (frames.length) {
   byId("time").addEventListener("input", drawSoma);
   drawSoma();
 }

@@ -64,6 +64,11 @@ _LEAST_FLOOR = 0.15
 _SOLVENT = "oil"
 
 
+def odour_names() -> list[str]:
+    """Returns the names of DoOR's odours, or none without the download."""
+    return _read(*DOOR.opened("The list of odours")[0])[2] if DOOR.is_stored else []
+
+
 def door_responses(name: str, place: str) -> Glomeruli:
     """Returns DoOR's responses for a name in any letter case, a CAS number or an InChIKey."""
     responses, keys, names = _read(*DOOR.opened(f"{place}: an odour by name")[0])

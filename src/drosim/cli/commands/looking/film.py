@@ -1,4 +1,4 @@
-"""Write a video of a body, what it sees, and the cells that move it.
+"""Write a video of the activity in the brain, or of a body and what it sees.
 
 Example: drosim film runs/drum -o drum.mp4
 """
@@ -12,7 +12,7 @@ from drosim.cli.writing import say_written
 
 
 def add_flags(parser: ArgumentParser) -> None:
-    parser.add_argument("result", type=Path, help="the folder of a run with a body")
+    parser.add_argument("result", type=Path, help="a run's folder")
     flags.add_file(parser, ".mp4 or .gif", required=True)
     parser.add_argument("--trial", type=int, metavar="N", help="default: 0")
     parser.add_argument("--speed", type=float, metavar="SHARE", help="of real time; default: 0.5")

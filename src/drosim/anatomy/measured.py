@@ -1,4 +1,4 @@
-"""Activity on a map of the cell bodies."""
+"""Reads the cells' positions from a connectome's own columns."""
 
 import re
 from typing import Any
@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 
 from drosim.base.arrays import Doubles
-from drosim.plots.figures import FAINT
 from drosim.tables.table import plain_name
 
 _POINT_COLUMNS = ("somalocation", "somaposition", "somaxyz", "ptposition", "position")
@@ -15,10 +14,8 @@ _AXIS_PREFIXES = ("soma", "somalocation", "somaposition", "pos", "position", "pt
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 
 
-def soma_positions(neurons: pa.Table) -> Doubles | None:
-    """Returns the somata's positions along the two axes on which they spread most, with NaN for a
-    neuron without one.
-    """
+def measured_positions(neurons: pa.Table) -> Doubles | None:
+    """Returns each neuron's x, y and z in the columns' own units; NaN for one without them."""
     columns = {plain_name(name): neurons[name] for name in neurons.column_names}
     layouts = [[name] for name in _POINT_COLUMNS if name in columns]
     for prefix in _AXIS_PREFIXES:
@@ -30,9 +27,8 @@ def soma_positions(neurons: pa.Table) -> Doubles | None:
             positions = np.array([_point(cell) for cell in cells[0]])
         else:
             positions = np.array([[_coordinate(cell) for cell in axis] for axis in cells]).T
-        if len(known := positions[np.isfinite(positions.sum(axis=1))]):
-            widest: Doubles = positions[:, np.argsort(-np.ptp(known, axis=0), kind="stable")[:2]]
-            return widest
+        if np.isfinite(positions.sum(axis=1)).any():
+            return np.pad(positions, ((0, 0), (0, 3 - positions.shape[1])))
     return None
 
 
@@ -54,26 +50,3 @@ def _coordinate(cell: Any) -> float:
         return float(cell.replace(",", ".") if isinstance(cell, str) else cell)
     except (ValueError, TypeError):
         return np.nan
-
-
-def draw_somata(axes: Any, positions: Doubles, top_rate: float) -> Any:
-    """Draws all somata, faintly. Returns the dots for `show_rates`."""
-    from matplotlib.colors import LogNorm
-
-    size = float(np.clip(300 / np.sqrt(len(positions)), 1.2, 7))
-    axes.plot(*positions.T, ".", color=FAINT, ms=size, mew=0, rasterized=True, zorder=0)
-    scale = LogNorm(1, max(10, top_rate), clip=True)
-    dots = axes.scatter(
-        [], [], (1.2 * size) ** 2, [], cmap="plasma_r", norm=scale, lw=0, rasterized=True
-    )
-    axes.figure.colorbar(dots, label="Rate, Hz", shrink=0.7, format="{x:g}")
-    axes.set_aspect("equal")
-    axes.invert_yaxis()
-    axes.set_axis_off()
-    return dots
-
-
-def show_rates(dots: Any, positions: Doubles, rates: Doubles) -> None:
-    active = np.argsort(rates, kind="stable")[len(rates) - np.count_nonzero(rates) :]
-    dots.set_offsets(positions[active])
-    dots.set_array(rates[active])

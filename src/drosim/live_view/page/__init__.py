@@ -1,0 +1,1 @@
+"""The page of a live brain, which is built on NiceGUI."""

@@ -54,7 +54,8 @@ def test_no_package_uses_the_private_members_of_another():
     own = {name: {"_fields", "_replace"} for name in LAYERS}  # of a NamedTuple, where it is public
     for module in TREES:
         stored = [n.attr for n in nodes(module, ast.Attribute) if isinstance(n.ctx, ast.Store)]
-        own[layer(module)] |= {*stored, *(node.name for node in nodes(module, ast.FunctionDef))}
+        functions = nodes(module, ast.FunctionDef, ast.AsyncFunctionDef)
+        own[layer(module)] |= {*stored, *(node.name for node in functions)}
     for module in TREES:
         used = {n.attr for n in nodes(module, ast.Attribute) if n.attr[0] == "_" != n.attr[1]}
         assert used <= own[layer(module)], module

@@ -36,6 +36,13 @@ def in_a_run(fly: drosim.Connectome, keys: dict[str, Any], threads: int) -> tupl
     return trial.seconds, trial.spikes_sha256
 
 
+def side_by_side(fly: drosim.Connectome) -> tuple[float, str]:
+    """Seconds a trial if two have a core each. It shows what the machine gives a second thread."""
+    duration = f"{STRETCH_MS * STRETCHES}ms"
+    first, second = drosim.run(fly, NOISE, duration=duration, threads=2, trials=2).trials
+    return max(first.seconds, second.seconds) / 2, second.spikes_sha256
+
+
 def in_stretches(fly: drosim.Connectome, sets_them: bool) -> tuple[float, str]:
     with drosim.Simulation(fly, NOISE if sets_them else with_currents(fly), threads=1) as sim:
         if sets_them:
@@ -47,6 +54,7 @@ def in_stretches(fly: drosim.Connectome, sets_them: bool) -> tuple[float, str]:
 WORK = {
     "Noise in every cell": lambda fly: in_a_run(fly, NOISE, 1),
     "Noise, on 2 threads": lambda fly: in_a_run(fly, NOISE, 2),
+    "Noise, for each of two trials side by side": side_by_side,
     "Noise and a current in each": lambda fly: in_a_run(fly, with_currents(fly), 1),
     "Those on 2 threads": lambda fly: in_a_run(fly, with_currents(fly), 2),
     "Those in a Simulation, by set_current": lambda fly: in_stretches(fly, True),

@@ -107,17 +107,23 @@ def _map_columns(entry: Entry, cells: Cells, width: int, names: list[Any] | None
                 "commas, put the header rate above it."
             ) from None
     else:
-        members = list(entry.listed(entry.get("neurons"), "neurons")[:, np.newaxis])
-        if len(members) != width:
+        listed = entry.listed(entry.get("neurons"), "neurons")
+        if len(listed) != width:
             raise InputError(
-                f"{entry.place}: the table has {width} columns for {len(members):,} neurons.\n"
+                f"{entry.place}: the table has {width} columns for {len(listed):,} neurons.\n"
                 "Give it one column or one for each neuron, or list selectors in `channels`."
             )
+        return _one_column_each(entry, cells, listed, np.arange(width))
+    members = [np.unique(member) for member in members]
+    columns = np.repeat(np.arange(width), [len(member) for member in members])
+    return _one_column_each(entry, cells, np.concatenate(members), columns)
+
+
+def _one_column_each(entry: Entry, cells: Cells, neurons: Ints, columns: Longs) -> Ints:
+    """Returns each cell's column, from pairs of a neuron and a column that claims it."""
     column = np.full(entry.fly.n_neurons, -1, np.int32)
-    claims = np.zeros(entry.fly.n_neurons, np.int32)
-    for index, member in enumerate(members):
-        column[member] = index
-        claims[member] += 1
+    column[neurons] = columns
+    claims = np.bincount(neurons, minlength=entry.fly.n_neurons)
     if len(wrong := cells.indices[claims[cells.indices] != 1]):
         neuron = wrong[0]
         raise InputError(
@@ -125,8 +131,6 @@ def _map_columns(entry: Entry, cells: Cells, width: int, names: list[Any] | None
             "table's channels, and must be in exactly one.\nNarrow `neurons`, or change them."
         )
     column = column[cells.indices]
-    if unused := sorted(
-        {i for i, member in enumerate(members) if len(member)} - set(column.tolist())
-    ):
+    if len(unused := columns[~np.isin(columns, column)]):
         warn(f"{entry.place}: none of its neurons follows the table's channel {unused[0] + 1}.")
     return column

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <memory>
 #include <new>
+#include <utility>
 
 #if defined(__linux__)
 #include <sys/mman.h>
@@ -26,7 +27,7 @@ template <class T> class Buffer {
         const bool huge = pages == Pages::huge && size * sizeof(T) >= huge_page / 4;
         const size_t bytes =
             huge ? (size * sizeof(T) / huge_page + 1) * huge_page : size * sizeof(T);
-        is_huge_ = huge;
+        is_huge_ = huge, bytes_ = bytes;
         const size_t alignment = huge ? huge_page : cache_line;
         size_t space = bytes + alignment;
         memory_ = allocate(space, pages);
@@ -44,11 +45,21 @@ template <class T> class Buffer {
         *this = std::move(larger);
     }
 
+    // Gets all pages now, for a run that will touch them all. One by one they cost more, and
+    // threads wait for each other in the system.
+    void claim_pages() {
+#if defined(MADV_POPULATE_WRITE)
+        if (std::exchange(is_claimed_, true)) return;
+        const uintptr_t address = reinterpret_cast<uintptr_t>(data_), before = address % small_page;
+        madvise(reinterpret_cast<void*>(address - before), before + bytes_, MADV_POPULATE_WRITE);
+#endif
+    }
+
     T* data() const { return data_; }
     T& operator[](size_t index) const { return data_[index]; }
 
   private:
-    static constexpr size_t cache_line = 64, huge_page = size_t{2} << 20;
+    static constexpr size_t cache_line = 64, small_page = 4096, huge_page = size_t{2} << 20;
 
     // New pages cost far more than their copying, so the old ones move where they can.
     bool give_pages_to([[maybe_unused]] Buffer& other, [[maybe_unused]] size_t used) {
@@ -92,7 +103,8 @@ template <class T> class Buffer {
 
     std::unique_ptr<void, Free> memory_{nullptr, Free{0}};
     T* data_ = nullptr;
-    bool is_huge_ = false;
+    size_t bytes_ = 0;
+    bool is_huge_ = false, is_claimed_ = false;
 };
 
 }  // namespace drosim

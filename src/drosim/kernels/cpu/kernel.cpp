@@ -24,6 +24,7 @@ template <class Sum, bool physiology> class Shares final : public Kernel {
         network_ = network;
         const bool is_wide = Neighbours::matter_in(network_);
         const std::vector<int32_t> none, &order = is_wide ? neighbours_.in_order(network_) : none;
+        if (is_wide) placements_.claim_pages();
         const auto prepare_share = [&](size_t owner) {
             shares_[owner]->prepare(network_, may_be_lazy, order);
             progress_[owner].is_done = true;

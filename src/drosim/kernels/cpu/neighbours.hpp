@@ -19,20 +19,23 @@ class Neighbours {
     }
 
     // Any order is right, so one that is out of date could only be slower.
-    const std::vector<int32_t>& in_order(const Network& network) {
+    const std::vector<int32_t>& in_order(const Network& the_network) {
+        const Network network = the_network;  // a copy, which the stores below cannot alias
         if (std::exchange(of_targets_, network.targets.data) == network.targets.data &&
             order_.size() == network.size()) {
             return order_;
         }
         std::vector<int32_t> order(network.size() + 1);
         std::vector<uint8_t> is_listed(network.size());
-        size_t count = 0;
-        const auto list = [&](int32_t neuron) {
-            order[count] = neuron;
-            count += !std::exchange(is_listed[neuron], 1);  // a branch would mispredict
+        int32_t* next = order.data();
+        const auto list = [&next, listed = is_listed.data()](int32_t neuron) {
+            *next = neuron;
+            next += !std::exchange(listed[neuron], 1);  // a branch would mispredict
         };
-        for (const int32_t sender : widest_senders(network)) {
-            const auto [first, stop] = network.checked_row(sender);
+        const std::vector<int32_t> senders = widest_senders(the_network);
+        for (size_t i = 0; i < senders.size(); ++i) {
+            if (i + 2 < senders.size()) network.prefetch_row(senders[i + 2], false);
+            const auto [first, stop] = network.checked_row(senders[i]);
             for (int64_t edge = first; edge < stop; ++edge) list(network.checked_target(edge));
         }
         for (size_t neuron = 0; neuron < network.size(); ++neuron) list(neuron);

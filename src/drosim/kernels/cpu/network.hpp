@@ -82,11 +82,11 @@ struct Network {
     }
 
     // Rows lie all over a large file, so the next is asked for while one is read.
-    void prefetch_row(int32_t neuron) const {
+    void prefetch_row(int32_t neuron, bool with_weights = true) const {
         const auto [first, stop] = checked_row(neuron);
         for (int64_t edge = first; edge < stop && edge < first + 512; edge += 16) {
             __builtin_prefetch(&targets[edge]);
-            __builtin_prefetch(&weights[edge]);
+            if (with_weights) __builtin_prefetch(&weights[edge]);
         }
     }
 

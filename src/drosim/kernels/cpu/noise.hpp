@@ -28,6 +28,7 @@ class Noise {
         }
     }
 
+    void claim_pages() { rows_.claim_pages(); }
     void start() { quad_ = -1; }
 
     const float* none() const { return &rows_[4 * stride_]; }

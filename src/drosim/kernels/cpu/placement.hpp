@@ -43,6 +43,8 @@ class Placements {
     Placement& operator[](size_t neuron) const { return placements_[neuron]; }
     float& bound(size_t neuron) const { return bounds_[neuron]; }
 
+    void claim_pages() { placements_.claim_pages(); }
+
     void forget(size_t neuron) {
         placements_[neuron] = {};
         bounds_[neuron] = 0;

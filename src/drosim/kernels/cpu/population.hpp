@@ -46,6 +46,11 @@ template <class Sum, bool physiology> class Population {
         has_graded_ = false;
     }
 
+    void claim_pages() {
+        for (Buffer<float>* array : {&u_, &g_, &w_, &own_values_}) array->claim_pages();
+        for (Buffer<int32_t>* array : {&wake_, &refractory_, &kind_}) array->claim_pages();
+    }
+
     // Back to rest. Slots stay, since the next trial will want much the same ones.
     void reset() {
         for (size_t slot = 0; slot < size(); ++slot) set_state(slot, {});

@@ -7,6 +7,7 @@
 #include "dormant.hpp"
 #include "kernel.hpp"
 #include "learning.hpp"
+#include "neighbours.hpp"
 #include "noise.hpp"
 #include "packed_rows.hpp"
 #include "population.hpp"
@@ -32,6 +33,10 @@ template <class Sum, bool physiology> class alignas(64) Share {
         for (const int32_t neuron : senders_) row_of_[neuron] = 0;
         senders_.clear(), overflow_.clear(), rows_.clear(), stimulation_.clear();
         network_ = &network;
+        if (Neighbours::matter_in(network)) {
+            population_.claim_pages(), noise_.claim_pages();
+            sums_.claim_pages(), row_of_.claim_pages();
+        }
         population_.prepare(network);
         dormant_.prepare(network);
         is_lazy_ = may_be_lazy && dormant_.is_possible() && dormant_.covers_what_is_driven();
@@ -192,9 +197,13 @@ template <class Sum, bool physiology> class alignas(64) Share {
         if (order.empty() || !neurons.size) return;
         std::vector<uint8_t> is_wanted(network_->size());
         for_own(neurons, [&](size_t, int32_t neuron) { is_wanted[neuron] = 1; });
+        std::vector<int32_t> wanted(neurons.size + 1);
+        size_t count = 0;
         for (const int32_t neuron : order) {
-            if (is_wanted[neuron]) slot_for(neuron);
+            wanted[count] = neuron;
+            count += is_wanted[neuron];  // a branch would mispredict
         }
+        for (size_t i = 0; i < count; ++i) slot_for(wanted[i]);
     }
 
     void stimulate(const Window& window, const Stimulus& stimulus, uint32_t trial) {

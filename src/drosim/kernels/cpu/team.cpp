@@ -13,7 +13,7 @@
 namespace drosim {
 
 // Waking a sleeper takes longer than most waits between windows, so look for a while first.
-constexpr std::chrono::microseconds patience{100};
+constexpr std::chrono::microseconds patience{300};
 
 // Not a yield: on a busy machine that hands another process a whole time slice.
 static void relax() {

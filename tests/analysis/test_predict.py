@@ -154,6 +154,7 @@ def test_the_noise_of_trials_neither_widens_an_interval_nor_seems_to_teach():
 def test_from_saturating_traces_by_label_to_predicted_traces(tmp_path):
     fly = imaged_fly()
     table = imaging(fly, 0.5, saturation=1.5, half_decay=250, flies=5, noise=0.02)
+    table["time_s"] = (table["time_s"] - 0.2).round(3)
     free = {
         "ax.factor": (0.1, 10),
         "indicator.saturation": (0.3, 30),
@@ -173,6 +174,13 @@ def test_from_saturating_traces_by_label_to_predicted_traces(tmp_path):
     timed = frames[["neurons", "time_s"]].assign(Genotype="control", Stimulus="flash")
     again = drosim.predict(fit, timed, **options).table
     assert again["predicted"].to_numpy() == pytest.approx(frames["predicted"].to_numpy())
+    # As in the recordings, 0 is the stimulus's onset, also where no earlier time is asked for.
+    later = timed.query("time_s >= 0").rename(columns={"time_s": "Time (s)"})
+    assert 2 < len(later) < len(timed)
+    again = drosim.predict(fit, later, **options).table
+    assert again["time_s"].tolist() == later["Time (s)"].tolist()
+    expected = frames["predicted"][later.index].to_numpy()
+    assert again["predicted"].to_numpy() == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -325,6 +325,21 @@ FROM_THE_START = IMAGED | {"drive": [{"neurons": "A", "rate": 50}]}
             {},
             "row 31, column X: 'oops'",
         ),
+        (
+            lambda t: t.assign(X=t["X"].astype(str).mask(t.index == 0, "#DIV/0!")),
+            {},
+            "row 1, column X: '#DIV/0!'",
+        ),
+        (
+            lambda t: t.assign(time_s=t["time_s"].astype(str).mask(t.index == 0, "start")),
+            {},
+            "row 1, column time_s: 'start'",
+        ),
+        (
+            lambda t: t.assign(Stimulus=t["Stimulus"].mask(t.index == 0, "weak.")),
+            {},
+            "row 1: the time 0 is the only one with .*Stimulus 'weak.'",
+        ),
         (lambda t: t.rename(columns={"X": "X99"}), {}, "column X99"),
         (lambda t: t, {"measure": "latency"}, "no value in a single frame"),
         (lambda t: t, {"measure": "rate", "baseline": "0s:1s"}, "applies to the measures"),

@@ -133,8 +133,15 @@ class _Forecast:
         recordings = asked.recordings
         has_baseline = any(isinstance(s.measure, AboveBaseline) for s in recordings.subjects)
         baseline = stored.baseline if has_baseline else None
+        # A row's times are on the clock of the recordings that it is like.
+        from_onset = [
+            row
+            for row, like in enumerate(asked.like)
+            if work.alignment.from_onset
+            and (not like or work.targets.first_rows[like.target] in work.alignment.from_onset)
+        ]
         self._alignment = Alignment(
-            study, work.request, recordings, baseline, work.alignment.timings
+            study, work.request, recordings, baseline, work.alignment.timings, from_onset
         )
         self._targets = targets = Targets(recordings)
         runs = count * RUNS_OF_A_SET
@@ -324,6 +331,8 @@ class _Forecast:
             **{name: [row[name] for row in ranked] for name in ("rank", "narrowing")},
             "stormed": stormed[target],
         }
+        if TIME not in table.column_names and not np.isnan(times := self._asked_times()).all():
+            columns = {TIME: times[points[firsts]], **columns}
         # A frame outside the fit's start and stop has no prediction.
         places = np.searchsorted(answered, np.arange(len(table)))
         taken = pa.array(places, mask=~marking(len(table), answered))
@@ -334,13 +343,26 @@ class _Forecast:
             table = table.append_column(name, column_of(values).take(taken))
         return table
 
+    def _seconds(self, row: int) -> Doubles:
+        """Returns when a trace's predicted frames begin, in the lab's own time."""
+        trace = self._targets.recordings.traces[row]
+        assert trace
+        return (trace.frames.starts()[self._targets.frames_with_values[row]] / 1000).round(9)
+
+    def _asked_times(self) -> Doubles:
+        """Returns the seconds of each point that is a row of its own, and NaN for the others."""
+        times = np.full(len(self._targets.points), np.nan)
+        for row in self._targets.rows_of_traces.keys() - set(self._asked.whole_traces):
+            times[self._targets.points_of(row)] = self._seconds(row)
+        return times
+
     def _traces(self, ends: Doubles) -> pa.Table:
         targets = self._targets
         parts = []
         labels = []
         for row, trace in enumerate(targets.recordings.traces):
             if trace:
-                seconds = (trace.frames.starts()[targets.frames_with_values[row]] / 1000).round(9)
+                seconds = self._seconds(row)
                 own = ends[:, targets.points_of(row)]
                 parts.append(
                     pa.table(

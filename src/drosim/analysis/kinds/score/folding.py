@@ -15,7 +15,7 @@ from drosim.analysis.kinds.score.subjects import Trace
 from drosim.analysis.kinds.score.trace_layout import TraceLayout, is_raw_name, trace_layout
 from drosim.base import limits
 from drosim.base.arrays import Doubles, Longs
-from drosim.base.errors import InputError, Note, Remark
+from drosim.base.errors import InputError, Note, Remark, shown
 from drosim.base.words import counted
 from drosim.connectome.annotations import coded
 from drosim.results.frames import Frames
@@ -120,7 +120,7 @@ class _Content:
         first = self._times.min(keepdims=True) if len(self._times) else np.zeros(1)
         for rows in () if self.has_single_frames else groups:
             times = np.arange(float(len(rows))) if layout.time is None else self._times[rows]
-            fault = first_fault(times) if len(rows) > 1 else (0, "is the only one of its trace.")
+            fault = first_fault(times) if len(rows) > 1 else (0, self._of_lone_frame(rows[0]))
             if fault:
                 raise InputError(
                     f"{self._source}, row {self.rows[rows[fault[0]]]}: the time "
@@ -204,6 +204,12 @@ class _Content:
             if own:
                 batch = without_rows(batch, summary_rows(own, self._remarks.append))
             yield dict(zip(wanted, batch, strict=True))
+
+    def _of_lone_frame(self, row: int) -> str:
+        """Returns what is wrong with a trace of one frame. Mostly a label is mistyped."""
+        columns = ((self._labels[index], codes[row]) for index, codes in self._codes.items())
+        labels = [f"{own.name} {shown(list(own.codes)[code] or '')}" for own, code in columns]
+        return f"is the only one with {', '.join(labels)}. Is a label mistyped in that row?"
 
     def _frames(self, times: Doubles, all_times: Doubles) -> Frames:
         clock = Clock(self._unit, self._layout.clock.frame_rate)

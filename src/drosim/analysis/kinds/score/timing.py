@@ -1,7 +1,7 @@
 """Sets recordings against the time of their experiments: frames, baselines and durations."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -71,7 +71,8 @@ class Timing:
 class Alignment:
     """Gives the recordings' subjects their frames and baselines, and has their conditions.
 
-    `others` are the timings of further conditions of the same experiment.
+    `others` are the timings of further conditions of the same experiment. The traces in the rows
+    `from_onset` count their time from the stimulus, even if none of it is negative.
     """
 
     def __init__(
@@ -81,12 +82,14 @@ class Alignment:
         recordings: Recordings,
         baseline: object = None,
         others: Sequence[Timing] = (),
+        from_onset: Iterable[int] = (),
     ) -> None:
         self._study = study
         self._recordings = recordings
         self._named = None if baseline is None else ends_of(baseline, "baseline")
         self._traced = [row for row, trace in enumerate(recordings.traces) if trace]
         self._others = others
+        self.from_onset = set(from_onset)
         self.timings: list[Timing] = []  # by condition, if anything needs them
         self.shifts: dict[int, float] = {}  # from the lab's time to the simulation's, by row
         needs_baseline = any(isinstance(s.measure, AboveBaseline) for s in recordings.subjects)
@@ -140,14 +143,13 @@ class Alignment:
         frames = {row: self._trace(row).frames for row in self._traced}
         # Where times are negative, 0 is when the stimulus begins.
         around = {recordings.subjects[row].set for row, own in frames.items() if own.first < 0}
+        self.from_onset |= {row for row in frames if recordings.subjects[row].set in around}
         is_open = request.keys.get("duration") is None
         if is_open:
             self._last(request, max(own.stop - min(own.first, 0) for own in frames.values()))
         self._read_timings()
         for row, own in frames.items():
-            self.shifts[row] = (
-                self._shift(row, own) if recordings.subjects[row].set in around else 0
-            )
+            self.shifts[row] = self._shift(row, own) if row in self.from_onset else 0
         ends = {row: self._end(row) for row in frames}
         for row, end in ends.items():
             timing = self.timing_of(recordings.subjects[row])

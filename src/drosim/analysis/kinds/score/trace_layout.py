@@ -185,7 +185,10 @@ def _is_derived(name: str) -> bool:
 
 
 def _has_numbers(column: Column) -> bool:
-    """Returns whether a column begins with a number, if it has anything."""
+    """Returns whether a column's first cell is a number or most are, if it has anything.
+
+    So a column with a broken cell is refused for that cell, and never taken for a note.
+    """
     cells = column.values.drop_null()[:100].cast(pa.string()).to_pylist()
-    first = next((cell for cell in cells if not is_missing(cell)), "0")
-    return bool(re.fullmatch(f"−?{NUMBER}", first))
+    is_number = [bool(re.fullmatch(f"−?{NUMBER}", cell)) for cell in cells if not is_missing(cell)]
+    return not is_number or is_number[0] or 2 * sum(is_number) > len(is_number)

@@ -206,3 +206,13 @@ def test_a_stored_fit_predicts(folder):
     then = fit.table.loc[asked.index, "predicted"]
     # The stored ones are of one trial, in which a spike is 5 Hz.
     assert found["predicted"].tolist() == pytest.approx(then.tolist(), abs=10)
+
+
+def test_a_design_a_prediction_and_the_run_of_a_part_open_whole(folder, tmp_path):
+    design, prediction = (drosim.read_analysis(folder / name) for name in ("design", "prediction"))
+    assert design.table["members"].tolist() == ["LB3b + LB3c", "LB3c", "LB3b"]
+    assert set(design.hits["candidate"]) == {"LB3b", "LB3c"}
+    assert (len(prediction.table), prediction.ranking["rank"].tolist()) == (2, [1, 2])
+    for name, stored in (("d", design), ("p", prediction)):
+        assert "relay" in drosim.report(stored, tmp_path / f"{name}.html").read_text("utf-8")
+    assert drosim.verify(folder / "result-of-a-part").passed

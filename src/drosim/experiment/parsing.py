@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 from drosim.base import limits
 from drosim.base.errors import InputError, Note, Remark, StandingNote, text_of
@@ -52,6 +53,17 @@ MISPLACED = {
 def readers() -> dict[str, type[Section] | Sense]:
     """Returns the reader of every section, by its name."""
     return {**{section.name: section for section in SECTIONS}, **{s.name: s for s in SENSES}}
+
+
+def with_listed_entries(keys: Keys) -> dict[str, Any]:
+    """Returns the keys with each section's short forms written out, as a list of entries."""
+    repeating = {name: reader for name, reader in readers().items() if reader.repeats}
+    return {
+        name: list(repeating[name].entries_in(given))
+        if name in repeating and given is not None
+        else given
+        for name, given in keys.items()
+    }
 
 
 def experiment_keys() -> tuple[str, ...]:

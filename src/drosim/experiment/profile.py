@@ -33,6 +33,17 @@ def profile_file(name: object, folder: Path, place: str) -> Path:
     )
 
 
+def profile_from_anywhere(request: Request, given: object) -> object:
+    """Returns a request's profile as any folder can name it: a file's path is made absolute."""
+    is_file = isinstance(given, str | os.PathLike) and given not in PROFILES
+    return _file_of(request, given).resolve() if is_file else given
+
+
+def _file_of(request: Request, given: object) -> Path:
+    folder = Path() if "profile" in request.overridden else request.folder
+    return profile_file(given, folder, request.place)
+
+
 def with_profile(request: Request) -> Request:
     """Returns the request with its profile's sections among its own. Nothing else reads a profile.
 
@@ -94,8 +105,7 @@ def profile_label(given: object) -> str:
 
 
 def _read(request: Request, given: object) -> Request:
-    folder = Path() if "profile" in request.overridden else request.folder
-    source = given if isinstance(given, Mapping) else profile_file(given, folder, request.place)
+    source = given if isinstance(given, Mapping) else _file_of(request, given)
     profile = replace(read_request(source), place=f"profile {profile_label(given)}")
     senses = [sense for sense in SENSES if sense.profile_keys]
     sections = ("model", *(section.name for section in SECTIONS))

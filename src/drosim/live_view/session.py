@@ -14,8 +14,8 @@ from drosim.base.units import format_time, parse_time
 from drosim.connectome.connectome import Connectome
 from drosim.engine.simulation import Simulation, controls_of
 from drosim.engine.stretch import spikes_by_neuron
-from drosim.experiment.parsing import readers
-from drosim.experiment.profile import PROFILES, profile_file, with_profile
+from drosim.experiment.parsing import with_listed_entries
+from drosim.experiment.profile import profile_from_anywhere, with_profile
 from drosim.experiment.sources import Request
 from drosim.inputs.current import Current
 from drosim.inputs.drive import Drive
@@ -148,12 +148,9 @@ def spike_bytes(step: Ints, neuron: Ints) -> bytes:
 def starting_keys(request: Request, fly: Connectome) -> dict[str, Any]:
     """Returns an experiment's keys as one trial that a TOML file in any folder can hold."""
     keys = {key: value for key, value in request.keys.items() if key not in ("trials", "record")}
-    for name, reader in readers().items():
-        if reader.repeats and keys.get(name) is not None:
-            keys[name] = list(reader.entries_in(keys[name]))
-    if isinstance(profile := keys.get("profile"), str | os.PathLike) and profile not in PROFILES:
-        folder = Path() if "profile" in request.overridden else request.folder
-        keys["profile"] = profile_file(profile, folder, request.place).resolve()
+    keys = with_listed_entries(keys)
+    if "profile" in keys:
+        keys["profile"] = profile_from_anywhere(request, keys["profile"])
     duration = keys.get("duration", "1s")
     for entry in (entry for name in _TIMED for entry in keys.get(name, ())):
         if not isinstance(entry.get("source"), str | os.PathLike):

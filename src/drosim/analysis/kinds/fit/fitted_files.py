@@ -1,8 +1,6 @@
 """The fitted experiment, and its free entries as a profile, as TOML."""
 
 import copy
-import os
-from pathlib import Path
 from typing import Any
 
 import tomli_w
@@ -12,8 +10,8 @@ from drosim.analysis.kinds.score.conditions import INDICATOR, Values
 from drosim.analysis.kinds.score.predicting import Predictor
 from drosim.base.arrays import Row
 from drosim.connectome.connectome import Connectome
-from drosim.experiment.parsing import FITTED, readers
-from drosim.experiment.profile import PROFILES, REPLACES, apart_from_profile, profile_file
+from drosim.experiment.parsing import FITTED, with_listed_entries
+from drosim.experiment.profile import REPLACES, apart_from_profile, profile_from_anywhere
 from drosim.experiment.sources import Request
 from drosim.inputs.fields import SELECTOR_KEYS, Keys, plain_values
 from drosim.inputs.registry import SECTIONS
@@ -60,19 +58,14 @@ def _how_well(row: Row) -> str:
 
 def _experiment(fitted: Request, values: Values, fly: Connectome) -> dict[str, Any]:
     own, of_profile = apart_from_profile(fitted)
-    keys = {**own, "connectome": fly.name}
-    for name, reader in readers().items():
-        if reader.repeats and keys.get(name) is not None:
-            keys[name] = list(reader.entries_in(keys[name]))
+    keys = with_listed_entries({**own, "connectome": fly.name})
     if profile := fitted.profile:
-        keys["profile"] = profile.given
         if any(place.is_in_profile for place in values):
             keys["profile"] = _without_replaces(of_profile)
             if _names_a_file(of_profile):
                 keys["profile"]["paths_from"] = profile.folder.resolve()
-        elif isinstance(profile.given, str | os.PathLike) and profile.given not in PROFILES:
-            folder = Path() if "profile" in fitted.overridden else fitted.folder
-            keys["profile"] = profile_file(profile.given, folder, fitted.place).resolve()
+        else:
+            keys["profile"] = profile_from_anywhere(fitted, profile.given)
     return {"paths_from": fitted.folder.resolve(), **keys}
 
 

@@ -409,7 +409,9 @@ def test_a_table_too_large_to_copy_is_the_same(fly, wide, clean, monkeypatch):
     monkeypatch.setattr("drosim.results.measures.calcium._BLOCK_VALUES", 10)
     score(fly, wide, out="s")
     found = drosim.read_analysis("s").table
-    pd.testing.assert_frame_equal(found.astype(clean.table.dtypes), clean.table)
+    # In pandas 2, missing text is None, and a missing category is NaN.
+    expected = clean.table.where(clean.table.notna())
+    pd.testing.assert_frame_equal(found.astype(clean.table.dtypes), expected)
     assert drosim.report("s").exists()
 
 

@@ -168,6 +168,18 @@ def test_what_is_merely_good_to_know_is_a_note_and_no_warning(toy, note, tmp_pat
     assert note in drosim.report(result, tmp_path / "r.html").read_text("utf-8")
 
 
+def test_a_plain_run_loads_nothing_that_only_tables_and_pictures_need(toy, tmp_path):
+    command = ["run", "sugar-100hz", "-c", toy.name, "--trials", "1", "-o", str(tmp_path / "out")]
+    code = (
+        "import sys\n"
+        "from drosim.cli.main import main\n"
+        f"assert main({command}) == 0\n"
+        "loaded = {'pandas', 'scipy', 'matplotlib', 'drosim.anatomy'} & set(sys.modules)\n"
+        "assert not loaded, loaded"
+    )
+    succeed(sys.executable, "-c", code)
+
+
 def test_no_command_loads_matplotlib_before_it_draws():
     code = (
         "import sys, drosim\n"

@@ -31,7 +31,8 @@ def gap_tables(draft: Draft, leak: Doubles, kind: Ints) -> Arrays:
         )
     receiver = pairs[order] >> 32
     sender = pairs[order] & 0xFFFFFFFF
-    coupled = np.union1d(sender, receiver).astype(np.int32)
+    # np.union1d would import numpy.ma, which is a hundredth of a short run.
+    coupled = np.flatnonzero(marking(len(kind), np.append(sender, receiver))).astype(np.int32)
     links = np.empty(len(pairs), LINK)
     links["sender"] = np.searchsorted(coupled, sender)
     links["y"] = leak[kind[receiver]] * np.array([gap.coupling for gap in draft.couplings])[entry]

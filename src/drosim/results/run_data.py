@@ -3,11 +3,11 @@
 import functools
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 
-from drosim.anatomy.places import Places, places_of
 from drosim.base.arrays import Ints, Longs, to_numpy
 from drosim.base.errors import InputError, warn
 from drosim.base.folders import RECORD, RELEASE
@@ -30,6 +30,9 @@ from drosim.results.storms import has_stormed
 from drosim.results.timeline import Window
 from drosim.results.trial_views import StoredTrial, TrialView
 from drosim.results.upgrading import upgrade
+
+if TYPE_CHECKING:
+    from drosim.anatomy.places import Places
 
 _CHECKED_READOUTS = 20  # more are a table of all types, and not cells that were asked about
 
@@ -110,7 +113,9 @@ class RunData:
         return cells
 
     @functools.cached_property
-    def places(self) -> Places:
+    def places(self) -> "Places":
+        from drosim.anatomy.places import places_of  # with the table readers, which no run needs
+
         return places_of(self.neurons, self.record["connectome"]["dataset"])
 
     def shown(self, name: str) -> str:

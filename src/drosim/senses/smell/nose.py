@@ -48,7 +48,7 @@ class Nose:
             raise fields.fault("concentration", "applies to a named odour, not to your own table.")
         strength = strengths(fields)
         glomeruli = self._channels[:, 0]
-        folded = np.char.lower(glomeruli).tolist()
+        folded = [name.lower() for name in glomeruli.tolist()]
         total = np.zeros(len(glomeruli))
         for name, share in _mixture(fields, own).items():
             if own is not None:

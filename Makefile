@@ -82,6 +82,7 @@ benchmark: $(VENV)/built $(VENV)/extra-dev .venv-brian2/installed .venv-flybrain
 	$(BIN)/python benchmarks/screening.py $(CONNECTOME)
 	$(BIN)/python benchmarks/photoreceptors.py
 	$(BIN)/python benchmarks/report_size.py
+	$(if $(CONNECTOME),$(BIN)/python benchmarks/large_results.py $(CONNECTOME))
 	$(BIN)/python benchmarks/false_discoveries.py
 
 clean:

@@ -114,7 +114,7 @@ class RunData:
 
     @functools.cached_property
     def places(self) -> "Places":
-        from drosim.anatomy.places import places_of  # with the table readers, which no run needs
+        from drosim.anatomy.places import places_of  # late: it imports the table readers
 
         return places_of(self.neurons, self.record["connectome"]["dataset"])
 
